@@ -1,0 +1,1 @@
+"""Builds change sets, and previews, applies and undoes them."""

@@ -1,0 +1,1 @@
+"""Data types, configuration, Markdown statements and redaction."""

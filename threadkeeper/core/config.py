@@ -1,0 +1,103 @@
+"""The schemas of the user's config and of a workspace's `.threadkeeper.yaml`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from threadkeeper.core.exclusions import is_excluded_path
+from threadkeeper.core.findings import FindingKind
+from threadkeeper.core.formatting import BYTES_PER_MEGABYTE
+
+type PositiveNumber = Annotated[float, Meta(gt=0, le=1e9)]
+type PositiveInteger = Annotated[int, Meta(gt=0)]
+type Command = Annotated[tuple[str, ...], Meta(min_length=1)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A mapping in which an unknown key is an error."""
+
+
+class Thresholds(Section, frozen=True):
+    thread_size_mb: PositiveNumber = 10
+    context_ratio: Annotated[float, Meta(gt=0, le=1)] = 0.85
+    """The share of the runtime's compaction threshold from which the context is reported."""
+    compaction_count: PositiveInteger = 3
+    instruction_file_tokens: PositiveInteger = 5000
+
+    @property
+    def thread_size_bytes(self) -> int:
+        return int(self.thread_size_mb * BYTES_PER_MEGABYTE)
+
+
+class Budgets(Section, frozen=True):
+    notification_tokens: Annotated[int, Meta(ge=150)] = 600
+    retrieval_tokens: PositiveInteger = 400
+    handoff_tokens: Annotated[int, Meta(ge=300)] = 2000
+    consolidation_seconds: PositiveNumber = 600
+
+
+class AnthropicOptions(Section, frozen=True):
+    enabled: bool = False
+    model: str = "claude-haiku-5-5"
+    daily_budget_usd: Annotated[float, Meta(ge=0)] = 0.5
+    timeout_seconds: PositiveNumber = 30
+    base_url: str | None = None
+
+
+class AutomaticActions(Section, frozen=True):
+    rotate: bool = False
+    consolidate: bool = True
+
+
+class BookmarkStore(Section, frozen=True):
+    """Where a chat bridge stores its bookmarks."""
+
+    sqlite: str | None = None
+    table: str | None = None
+    key_columns: tuple[str, ...] = ()
+    thread_column: str | None = None
+
+
+class UserConfig(Section, frozen=True):
+    language: Literal["auto", "en", "zh"] = "auto"
+    thresholds: Thresholds = Thresholds()
+    budgets: Budgets = Budgets()
+    exclude: tuple[str, ...] = ()
+    owners: tuple[str | int, ...] = ()
+    bookmarks: tuple[BookmarkStore, ...] = ()
+    anthropic: AnthropicOptions = AnthropicOptions()
+    automatic: AutomaticActions = AutomaticActions()
+    notify_command: Command | None = None
+
+    @property
+    def owner_names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.owners))
+
+    def is_excluded(self, path: str) -> bool:
+        return is_excluded_path(path, self.exclude)
+
+
+class NamedThread(Section, frozen=True):
+    runtime: str
+    path: str
+
+
+class Suppression(Section, frozen=True):
+    """Matches the findings that satisfy every given field. `path` is a glob relative to the workspace."""
+
+    id: str | None = None
+    kind: FindingKind | None = None
+    path: str | None = None
+    reason: str = ""
+
+    def __post_init__(self) -> None:
+        if not (self.id or self.kind or self.path):
+            raise ValueError("a suppression needs `id`, `kind` or `path`")
+
+
+class WorkspaceConfig(Section, frozen=True):
+    """A cloned repository is untrusted, so this schema has no command, endpoint, store or automatic action."""
+
+    thresholds: Thresholds = Thresholds()
+    threads: tuple[NamedThread, ...] = ()
+    suppress: tuple[Suppression, ...] = ()

@@ -1,0 +1,30 @@
+"""Text for people to read. Hooks import this module."""
+
+import re
+
+BYTES_PER_MEGABYTE = 1_000_000
+_CONTROL_CHARACTERS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def format_size(size_bytes: float) -> str:
+    for unit, factor in (("GB", 1000 * BYTES_PER_MEGABYTE), ("MB", BYTES_PER_MEGABYTE), ("kB", 1000)):
+        if size_bytes >= factor:
+            return f"{size_bytes / factor:.1f} {unit}"
+    return f"{size_bytes:.0f} B"
+
+
+def format_count(count: int, noun: str) -> str:
+    """Return `count` with `noun`, which has a regular plural."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def escape_control_characters(text: str) -> str:
+    """Return `text` with terminal escapes and bidirectional overrides made visible. Tabs and newlines remain."""
+    return re.sub(_CONTROL_CHARACTERS, lambda match: ascii(match[0])[1:-1], text)
+
+
+def is_chinese_text(text: str) -> bool:
+    """Return whether `text` is mostly Chinese. One Han character weighs as much as a short English word."""
+    han_count = sum("\u4e00" <= character <= "\u9fff" for character in text)
+    has_kana = any("\u3040" <= character <= "\u30ff" for character in text)
+    return not has_kana and han_count * 6 > sum(character.isascii() and character.isalpha() for character in text)

@@ -1,0 +1,28 @@
+"""Read-only git queries."""
+
+import os
+
+TIMEOUT_SECONDS = 20
+# A repository's own config must not make a query run a program or reach the network.
+_SAFE_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "-c", "core.quotePath=false")
+_SAFE_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+# Git sets these for its hooks, where they would override `-C`.
+_REPOSITORY_VARIABLES = frozenset({"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"})
+
+
+def run_git(workspace: str, *arguments: str) -> str | None:
+    """Return the output of `git arguments` in `workspace`, or None if git is missing, fails or times out."""
+    import subprocess
+
+    environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    try:
+        process = subprocess.run(
+            ["git", *_SAFE_OPTIONS, "-C", workspace, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=environment | _SAFE_ENVIRONMENT,
+            timeout=TIMEOUT_SECONDS,
+        )
+    except OSError, subprocess.TimeoutExpired:
+        return None
+    return process.stdout.decode("utf-8", "replace") if process.returncode == 0 else None

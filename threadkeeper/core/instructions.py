@@ -1,0 +1,78 @@
+"""Instruction files as a runtime loads them, and the statements in them. Lines are 1-based."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+type Layer = Literal["managed", "user", "project", "local", "memory"]
+"""`managed` and `user` apply to every workspace; `project` is shared with the team; the others are private."""
+
+type Scope = Literal["project", "user", "team"]
+"""Where `fix` persists a lesson."""
+
+
+class InstructionFile(Struct, frozen=True, kw_only=True):
+    path: str
+    text: str
+    """The whole file, with its own line endings and without a BOM."""
+    layer: Layer
+    runtimes: tuple[str, ...]
+    """The runtimes and editors that load it."""
+    path_scopes: tuple[str, ...] = ()
+    """Globs relative to the workspace, if it loads only for matching files."""
+    is_on_demand: bool = False
+    """The agent reads it only when it chooses to, as with a memory topic file."""
+    is_owner_only: bool = False
+    """It does not load in a group chat."""
+    unloaded_ranges: tuple[tuple[int, int], ...] = ()
+    """Inclusive line ranges that a load limit cuts."""
+    modified_at: float = 0.0
+
+
+class LoadProblem(Struct, frozen=True, kw_only=True):
+    """Text that its author expects to take effect, and that does not."""
+
+    cause: Literal["limit", "disabled", "broken-import", "broken-link", "unreadable"]
+    path: str
+    line: int
+    quote: str
+    message: str
+    message_zh: str
+    advice: str
+    """What the user can do about it."""
+    is_certain: bool = True
+
+
+class InstructionSet(Struct, kw_only=True):
+    """What one runtime loads in one launch directory, in load order."""
+
+    files: list[InstructionFile] = []
+    problems: list[LoadProblem] = []
+
+
+class Statement(Struct, frozen=True, kw_only=True):
+    """One rule or fact: a sentence of a paragraph or list item, or a table row."""
+
+    path: str
+    line: int
+    end_line: int
+    start: int
+    end: int
+    """`start` and `end` are character offsets into the file's `text`."""
+    text: str
+    headings: tuple[str, ...] = ()
+    lead_ins: tuple[str, ...] = ()
+    """The text that introduces the enclosing lists, outermost first."""
+    is_obsolete: bool = False
+    """Struck through, or marked as history or as superseded."""
+    is_example: bool = False
+    is_loaded: bool = True
+    layer: Layer = "project"
+    runtimes: tuple[str, ...] = ()
+    path_scopes: tuple[str, ...] = ()
+
+    @property
+    def contextual_text(self) -> str:
+        """The text in the form that the model was trained on: `[Heading › Lead-in] text`."""
+        context = " › ".join((*self.headings, *self.lead_ins))
+        return f"[{context}] {self.text}" if context else self.text

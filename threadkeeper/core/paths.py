@@ -1,0 +1,50 @@
+"""Locations of threadkeeper's own files, and operations on path strings."""
+
+import os
+from pathlib import Path
+
+from threadkeeper.core.directories import (
+    get_cache_directory,
+    get_config_directory,
+    get_data_directory,
+    get_home_directory,
+)
+
+WORKSPACE_CONFIG_NAME = ".threadkeeper.yaml"
+
+
+def get_user_config_path() -> Path:
+    return Path(get_config_directory(), "config.yaml")
+
+
+def get_data_path(*parts: str) -> Path:
+    return Path(get_data_directory(), *parts)
+
+
+def get_cache_path(*parts: str) -> Path:
+    return Path(get_cache_directory(), *parts)
+
+
+def get_model_directory() -> Path:
+    configured = os.environ.get("THREADKEEPER_MODEL_DIR")
+    return Path(configured).expanduser().absolute() if configured else get_cache_path("models")
+
+
+def get_hook_resource_path(*parts: str) -> Path:
+    """Return a path in `hooks/`, which is inside the package in a wheel and beside it in a checkout."""
+    package_directory = Path(__file__).parents[1]
+    packaged = package_directory / "hooks"
+    return (packaged if packaged.is_dir() else package_directory.parent / "hooks").joinpath(*parts)
+
+
+def is_within(path: str, directory: str) -> bool:
+    """Return whether `path` is `directory` or below it. Both are absolute; symlinks are not resolved."""
+    return Path(os.path.normpath(path)).is_relative_to(directory)
+
+
+def shorten_path(path: str, workspace: str) -> str:
+    """Return `path` relative to `workspace` or to `~`, with forward slashes, for display and for finding IDs."""
+    for base, prefix in ((workspace, ""), (get_home_directory(), "~/")):
+        if path != base and is_within(path, base):
+            return prefix + Path(path).relative_to(base).as_posix()
+    return path

@@ -1,0 +1,83 @@
+"""Reading users' text files, and describing edits to them."""
+
+import codecs
+import os
+import stat
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from threadkeeper.core.errors import UnreadableFileError
+
+MAX_TEXT_FILE_BYTES = 4 * 1024 * 1024
+
+
+class FileEdit(Struct, frozen=True):
+    """The bytes of `path` before and after an edit. None means that the file does not exist."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+
+
+def read_file_bytes(path: str, max_bytes: int = MAX_TEXT_FILE_BYTES) -> bytes | None:
+    """Return the content of `path`, or None if it does not exist. Raise UnreadableFileError on any other failure."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableFileError(path, "not a regular file")
+        if status.st_size > max_bytes:
+            raise UnreadableFileError(
+                path, f"{status.st_size:,} bytes exceeds the limit of {max_bytes:,}; split the file"
+            )
+        with open(path, "rb") as stream:
+            return stream.read()
+    except FileNotFoundError, NotADirectoryError:
+        return None
+    except OSError as error:
+        raise UnreadableFileError(path, error.strerror or str(error)) from error
+
+
+def decode_text(path: str, content: bytes) -> str:
+    """Return `content` without its BOM and with its own line endings."""
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise UnreadableFileError(path, f"line {line} is not valid UTF-8; save the file as UTF-8") from error
+
+
+def build_text_edit(path: str, before: bytes | None, text: str) -> FileEdit:
+    """Return the edit that replaces the content `before` with `text` and keeps its BOM."""
+    prefix = codecs.BOM_UTF8 if before and before.startswith(codecs.BOM_UTF8) else b""
+    return FileEdit(path, before, prefix + text.encode())
+
+
+class FileView:
+    """The file system as it would be after `edits`. Adapters read through it, so that a fix can be simulated."""
+
+    def __init__(self, edits: Iterable[FileEdit] = ()) -> None:
+        self._overrides = {os.path.realpath(edit.path): edit.after for edit in edits}
+
+    def is_file(self, path: str) -> bool:
+        if self._overrides and (resolved := os.path.realpath(path)) in self._overrides:
+            return self._overrides[resolved] is not None
+        return os.path.isfile(path)
+
+    def read_bytes(self, path: str) -> bytes | None:
+        if self._overrides and (resolved := os.path.realpath(path)) in self._overrides:
+            return self._overrides[resolved]
+        return read_file_bytes(path)
+
+    def read_text(self, path: str) -> str | None:
+        content = self.read_bytes(path)
+        return None if content is None else decode_text(path, content)
+
+    def list_files(self, directory: str) -> list[str]:
+        """Return the sorted paths of the files at any depth below `directory`."""
+        paths = {os.path.join(parent, name) for parent, _, names in os.walk(directory) for name in names}
+        prefix = os.path.join(os.path.realpath(directory), "")
+        paths.update(
+            os.path.join(directory, path.removeprefix(prefix)) for path in self._overrides if path.startswith(prefix)
+        )
+        return sorted(filter(self.is_file, paths))

@@ -1,0 +1,206 @@
+"""Threads and the events that adapters read from them. Paths are absolute; times are Unix seconds."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
+
+ACTIVE_SECONDS = 7 * 86_400
+IDLE_SECONDS = 600
+
+type Role = Literal["user", "assistant"]
+
+
+class ThreadSource(Struct, frozen=True):
+    """One transcript file, or one thread's rows in a database. Listing sources reads no transcript."""
+
+    runtime: str
+    path: str
+    size_bytes: int
+    modified_at: float
+    signature: str
+    """Changes whenever the content does."""
+    row_key: str = ""
+    """Selects the rows when `path` is a database."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.path}#{self.row_key}" if self.row_key else self.path
+
+
+class ThreadHeader(Struct, frozen=True, kw_only=True):
+    """What the start of a source says. Sources with one `thread_id` form one thread."""
+
+    thread_id: str
+    launch_directory: str
+    """Empty if the format does not record it."""
+    principal: str = UNKNOWN_PRINCIPAL
+    started_at: float = 0.0
+    parent_id: str | None = None
+    """For a subagent, the thread that it is aggregated under."""
+    bookmark_key: str | None = None
+    """The key of the runtime's own bookmark, if it keeps one per chat."""
+    is_group: bool = False
+
+
+class Compaction(Struct, frozen=True, kw_only=True):
+    """One compaction attempt. A figure that the runtime does not record is None."""
+
+    id: str
+    """Equal in every fork that copied the record."""
+    line: int
+    timestamp: float
+    is_failed: bool = False
+    is_manual: bool = False
+    duration_seconds: float | None = None
+    tokens_before: int | None = None
+    tokens_after: int | None = None
+    input_tokens: int | None = None
+    """Uncached input of the summary call."""
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+class ThreadStatistics(Struct, kw_only=True):
+    """The result of the fast scan that `status` needs."""
+
+    size_bytes: int = 0
+    context_tokens: int = 0
+    initial_context_tokens: int = 0
+    """The context of the first reply: what a new thread would cost per turn."""
+    compaction_threshold: int | None = None
+    """The context size at which the runtime compacts."""
+    model: str | None = None
+    compactions: list[Compaction] = []
+    is_superseded: bool = False
+    """The runtime has archived or reset the thread, so no message continues it."""
+    cursor: bytes = b""
+    """The adapter's state for resuming the scan."""
+
+
+class Message(Struct, frozen=True, kw_only=True):
+    """An authored message: text that the user typed, or the assistant's visible reply."""
+
+    id: str
+    """Equal in every fork that copied the record, and unique otherwise."""
+    line: int
+    timestamp: float
+    role: Role
+    text: str
+    principal: str | None = None
+    """The sender, if the record names one. None means the thread's principal."""
+
+
+class FileWrite(Struct, frozen=True, kw_only=True):
+    """A tool call that wrote `path`, or tried to. Shell redirections count."""
+
+    line: int
+    path: str
+    text: str = ""
+    """The added text, if the call shows it."""
+    is_failed: bool = False
+
+
+class Summary(Struct, frozen=True):
+    """The readable summary that a compaction produced."""
+
+    line: int
+    text: str
+
+
+class TaskList(Struct, frozen=True):
+    """The agent's latest plan or to-do list."""
+
+    line: int
+    done: tuple[str, ...]
+    open: tuple[str, ...]
+
+
+class BranchChange(Struct, frozen=True):
+    """Events from `first_line` to `last_line`, inclusive, left the live branch (or rejoined it)."""
+
+    first_line: int
+    last_line: int
+    is_abandoned: bool = True
+
+
+class Restart(Struct, frozen=True):
+    """The source was replaced or truncated. Earlier events are void, and the following ones start over."""
+
+
+class ContentProfile(Struct, kw_only=True):
+    """What fills a source, cumulatively."""
+
+    bytes_by_category: dict[str, int] = {}
+    """Keys: `images`, `tool results`, `compaction records`, `messages`, `bookkeeping`."""
+    largest_line: int = 0
+    largest_line_bytes: int = 0
+    invalid_line_count: int = 0
+    oversized_line_count: int = 0
+    unknown_record_count: int = 0
+
+
+class Checkpoint(Struct, frozen=True):
+    """Reading can resume from `cursor` without losing or repeating an event."""
+
+    cursor: bytes
+    profile: ContentProfile
+
+
+type ThreadEvent = Message | FileWrite | Summary | TaskList | BranchChange | Restart | Checkpoint
+
+
+class Thread(Struct, kw_only=True):
+    """One conversation, with its continuation files and subagents aggregated."""
+
+    runtime: str
+    id: str
+    path: str
+    workspace: str
+    project: str
+    launch_directory: str
+    principal: str
+    sources: list[ThreadSource]
+    """The thread's own sources, oldest first, then those of its subagents."""
+    size_bytes: int = 0
+    """The size of the thread's own sources."""
+    subagent_count: int = 0
+    subagent_bytes: int = 0
+    context_tokens: int = 0
+    initial_context_tokens: int = 0
+    compaction_threshold: int | None = None
+    model: str | None = None
+    compactions: list[Compaction] = []
+    profile: ContentProfile = field(default_factory=ContentProfile)
+    """Empty until the thread's messages are indexed."""
+    started_at: float = 0.0
+    updated_at: float = 0.0
+    bookmark_key: str | None = None
+    is_group: bool = False
+    is_rotated: bool = False
+    is_trusted: bool = True
+    """False if a workspace's `.threadkeeper.yaml` named it: it stays out of notes and hooks."""
+
+    @property
+    def compaction_count(self) -> int:
+        return sum(not compaction.is_failed for compaction in self.compactions)
+
+    def is_active(self, now: float) -> bool:
+        return not self.is_rotated and now - self.updated_at < ACTIVE_SECONDS
+
+
+class Exchange(Struct, frozen=True, kw_only=True):
+    """One user message with the replies and file writes up to the next one, redacted. Forks share one exchange."""
+
+    runtime: str
+    thread_id: str
+    path: str
+    workspace: str
+    project: str
+    principal: str
+    is_trusted: bool
+    request: Message
+    replies: tuple[Message, ...] = ()
+    writes: tuple[FileWrite, ...] = ()

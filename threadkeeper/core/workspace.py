@@ -1,0 +1,44 @@
+"""Maps a directory to its workspace and project without running git. Hooks import this module."""
+
+import os
+
+
+def find_workspace_root(directory: str) -> str:
+    """Return the git working tree that contains `directory`, else `directory`, with symlinks resolved."""
+    resolved = current = os.path.realpath(directory)
+    while not os.path.exists(os.path.join(current, ".git")):
+        parent = os.path.dirname(current)
+        if parent == current:
+            return resolved
+        current = parent
+    return current
+
+
+def find_git_directory(workspace: str) -> str | None:
+    """Return the git directory that all worktrees of `workspace` share, or None outside a repository."""
+    git_path = os.path.join(workspace, ".git")
+    if os.path.isdir(git_path):
+        return git_path
+    git_directory = _follow_pointer_file(git_path)
+    return git_directory and (_follow_pointer_file(os.path.join(git_directory, "commondir")) or git_directory)
+
+
+def find_project_root(workspace: str) -> str:
+    """Return the main worktree of `workspace`: the key under which worktrees share commitments and notes."""
+    git_directory = find_git_directory(workspace)
+    if git_directory is None:
+        return workspace
+    if os.path.basename(git_directory) == ".git":
+        return os.path.dirname(git_directory)
+    # A bare repository has no main worktree. A submodule is its own project.
+    is_linked = git_directory != _follow_pointer_file(os.path.join(workspace, ".git"))
+    return git_directory if is_linked else workspace
+
+
+def _follow_pointer_file(path: str) -> str | None:
+    try:
+        with open(path, "rb") as stream:
+            target = os.fsdecode(stream.readline(4096).strip().removeprefix(b"gitdir: "))
+        return os.path.realpath(os.path.join(os.path.dirname(path), target))
+    except OSError, ValueError:
+        return None

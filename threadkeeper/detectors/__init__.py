@@ -1,0 +1,1 @@
+"""One module per finding kind: values in, findings out."""

@@ -1,0 +1,1 @@
+"""Notes, the profile and their ranking."""

@@ -1,0 +1,85 @@
+"""The resources that one command or one worker job shares. Each opens on first use."""
+
+import functools
+import time
+from typing import TYPE_CHECKING
+
+from threadkeeper.core.config import UserConfig, WorkspaceConfig
+from threadkeeper.core.config_files import load_user_config, load_workspace_config
+from threadkeeper.core.paths import get_cache_path, get_model_directory
+from threadkeeper.core.principals import LOCAL_PRINCIPAL, Viewer
+from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_hook_protocol_module
+from threadkeeper.storage.thread_records import ThreadRecords
+
+if TYPE_CHECKING:
+    from threadkeeper.inference.engine import Inference
+    from threadkeeper.storage.result_cache import ResultCache
+
+
+class ProgressReporter:
+    """Receives the progress of long work. This base class displays nothing."""
+
+    def update_progress(self, description: str, completed: int, total: int) -> None:
+        pass
+
+
+class Context:
+    def __init__(self, *, use_model: bool = True, progress: ProgressReporter | None = None) -> None:
+        self.use_model = use_model
+        self.progress = progress or ProgressReporter()
+        self.now = time.time()
+        self.deadline: float | None = None
+        """A `time.monotonic` value after which indexing and inference stop and report an incomplete result."""
+        self.has_pending_work = False
+        """Set by any stage that stopped at `deadline`."""
+        self.skipped_inputs: list[str] = []
+        """One message for each input that could not be read."""
+        self._workspace_configs: dict[str, WorkspaceConfig] = {}
+
+    @functools.cached_property
+    def config(self) -> UserConfig:
+        return load_user_config()
+
+    def get_workspace_config(self, workspace: str) -> WorkspaceConfig:
+        if workspace not in self._workspace_configs:
+            self._workspace_configs[workspace] = load_workspace_config(workspace, self.config.thresholds)
+        return self._workspace_configs[workspace]
+
+    @functools.cached_property
+    def thread_records(self) -> ThreadRecords:
+        return ThreadRecords()
+
+    @functools.cached_property
+    def result_cache(self) -> ResultCache:
+        from threadkeeper.storage.result_cache import ResultCache
+
+        return ResultCache()
+
+    @functools.cached_property
+    def inference(self) -> Inference | None:
+        """The local model, or None if it is not downloaded or `use_model` is false."""
+        if not self.use_model:
+            return None
+        from threadkeeper.inference.engine import Inference
+
+        inference = Inference(get_model_directory(), get_cache_path("inference.db"))
+        inference.deadline = self.deadline
+        return inference if inference.is_available else None
+
+    @functools.cached_property
+    def calling_thread_id(self) -> str | None:
+        """The thread whose agent runs this command, or None in the user's own terminal."""
+        thread_ids = (load_hook_protocol_module(runtime).get_calling_thread_id() for runtime in RUNTIME_NAMES)
+        return next(filter(None, thread_ids), None)
+
+    @functools.cached_property
+    def viewer(self) -> Viewer:
+        """A command that runs inside a thread acts as that thread's principal. Read it after refreshing threads."""
+        thread_id = self.calling_thread_id
+        if thread_id is None:
+            return Viewer(LOCAL_PRINCIPAL, self.config.owner_names)
+        records = self.thread_records
+        return Viewer(records.get_principal(thread_id), self.config.owner_names, records.get_lineage(thread_id))
+
+    def is_past_deadline(self) -> bool:
+        return self.deadline is not None and time.monotonic() > self.deadline

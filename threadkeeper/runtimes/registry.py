@@ -1,0 +1,45 @@
+"""The list of adapters, and lazy access to their modules. Hooks import this module."""
+
+import sys
+
+TYPE_CHECKING = False  # Importing `typing` would slow every hook.
+if TYPE_CHECKING:
+    from typing import Any
+
+    from threadkeeper.runtimes import protocol
+
+RUNTIME_NAMES: tuple[str, ...] = (
+    "claude-code",
+    "codex",
+)
+
+
+def load_threads_module(runtime: str) -> protocol.ThreadsModule:
+    module: protocol.ThreadsModule = import_adapter_module(runtime, "threads")
+    return module
+
+
+def load_instructions_module(runtime: str) -> protocol.InstructionsModule:
+    module: protocol.InstructionsModule = import_adapter_module(runtime, "instructions")
+    return module
+
+
+def load_hook_protocol_module(runtime: str) -> protocol.HookProtocolModule:
+    module: protocol.HookProtocolModule = import_adapter_module(runtime, "hook_protocol")
+    return module
+
+
+def load_installation_module(runtime: str) -> protocol.InstallationModule:
+    module: protocol.InstallationModule = import_adapter_module(runtime, "installation")
+    return module
+
+
+def load_bookmark_module(runtime: str) -> protocol.BookmarkModule:
+    module: protocol.BookmarkModule = import_adapter_module(runtime, "bookmark")
+    return module
+
+
+def import_adapter_module(runtime: str, module_name: str) -> Any:
+    name = f"threadkeeper.runtimes.{runtime.replace('-', '_')}.{module_name}"
+    __import__(name)
+    return sys.modules[name]
