@@ -1,0 +1,41 @@
+"""Split English and Chinese text into sentences, with offsets."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_SENTENCE_END_PATTERN = re.compile(
+    r"[。！？]+[”’」』）)*]*"
+    r"|(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!^\d)(?<!^\d\d)(?<!^[ \t]\d)(?<![:：;；][ \t]\d)(?<![.!?])[.!?]+[\"'”’)*]*(?=\s)"
+    r"|(?<=[\u4e00-\u9fff])[!?]+"
+    r"|\n"
+    r"|(?P<code>`[^`\n]{1,200}`)",
+    re.MULTILINE,
+)
+
+
+class TextSpan(NamedTuple):
+    """A part of a source text: `text` equals `source[start:end]`."""
+
+    text: str
+    start: int
+    end: int
+
+
+def split_sentences(text: str, start: int = 0, end: int | None = None) -> list[TextSpan]:
+    """Return the sentences of `text[start:end]` without surrounding whitespace, with offsets into `text`.
+
+    A line break ends a sentence, so replace soft line breaks with spaces first. Inline code is never split.
+    """
+    end = len(text) if end is None else end
+    boundaries = [match.end() for match in _SENTENCE_END_PATTERN.finditer(text, start, end) if not match["code"]]
+    bounds = zip([start, *boundaries], [*boundaries, end], strict=True)
+    return [sentence for bound in bounds for sentence in strip_span(text, *bound)]
+
+
+def strip_span(text: str, start: int, end: int) -> Iterator[TextSpan]:
+    """Yield `text[start:end]` without surrounding whitespace, unless it is blank."""
+    span = text[start:end]
+    if stripped := span.strip():
+        start += len(span) - len(span.lstrip())
+        yield TextSpan(stripped, start, start + len(stripped))

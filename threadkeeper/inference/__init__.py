@@ -1,0 +1,1 @@
+"""Durability, entailment and embeddings: the local model and the Anthropic back end."""
