@@ -1,5 +1,6 @@
 """The schemas of the user's config and of a workspace's `.threadkeeper.yaml`."""
 
+import os
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -50,12 +51,50 @@ class AutomaticActions(Section, frozen=True):
 
 
 class BookmarkStore(Section, frozen=True):
-    """Where a chat bridge stores its bookmarks."""
+    """Where a chat bridge stores its bookmarks. Exactly one of `sqlite`, `json` and `list_command` is set."""
 
     sqlite: str | None = None
-    table: str | None = None
+    """A path, which may contain `*`. The path components that match `*` start the key."""
+    table: str = ""
     key_columns: tuple[str, ...] = ()
-    thread_column: str | None = None
+    thread_column: str = ""
+    where: dict[str, str | int] = {}
+    """Column values that select the rows."""
+    order_column: str | None = None
+    """Among the rows of one key, the greatest value selects the bookmark."""
+
+    json: str | None = None
+    """A path, which may contain `*`."""
+    thread_path: tuple[str | int, ...] = ()
+    """The object keys that lead to a thread ID. `*` matches any key; `{entry}` is the value at `entry_path`."""
+    entry_path: tuple[str | int, ...] = ()
+
+    list_command: Command | None = None
+    """Prints one JSON object that maps keys to thread IDs."""
+    replace_command: Command | None = None
+    """Receives three more arguments: the key, the expected thread ID and the new thread ID."""
+
+    stop_command: Command | None = None
+    """With `start_command`, runs around a write, for a bridge that caches its bookmarks."""
+    start_command: Command | None = None
+
+    def __post_init__(self) -> None:
+        required_fields = {
+            "sqlite": ("table", "key_columns", "thread_column"),
+            "json": ("thread_path",),
+            "list_command": ("replace_command",),
+        }
+        kinds = [kind for kind in required_fields if getattr(self, kind)]
+        if len(kinds) != 1:
+            raise ValueError("a bookmark store needs exactly one of `sqlite`, `json` and `list_command`")
+        if missing := [name for name in required_fields[kinds[0]] if not getattr(self, name)]:
+            raise ValueError(f"a store with `{kinds[0]}` also needs `{'`, `'.join(missing)}`")
+        if (path := self.sqlite or self.json) and not os.path.isabs(os.path.expanduser(path)):
+            raise ValueError(f"`{kinds[0]}` must be an absolute path or start with `~`, not {path!r}")
+        if bool(self.entry_path) != ("{entry}" in self.thread_path):
+            raise ValueError("`entry_path` and the key `{entry}` in `thread_path` need each other")
+        if bool(self.stop_command) != bool(self.start_command):
+            raise ValueError("`stop_command` and `start_command` need each other")
 
 
 class UserConfig(Section, frozen=True):

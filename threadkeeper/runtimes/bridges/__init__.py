@@ -1,0 +1,1 @@
+"""The bookmark stores of chat bridges."""
