@@ -8,16 +8,26 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
+from threadkeeper.storage.database import Connection, delete_database, is_corruption_error, open_cache_database
+
+MAX_ROW_COUNT = 250_000
 _QUERY_KEY_COUNT = 500
-_CORRUPTION_ERRORS = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+_BUSY_TIMEOUT_SECONDS = 5.0
+_MIGRATIONS = (
+    """
+    CREATE TABLE results (key BLOB NOT NULL UNIQUE, value BLOB NOT NULL, checksum INTEGER NOT NULL);
+    CREATE TABLE model (version TEXT NOT NULL);
+    """,
+)
 
 
-class ResultCache:
+class InferenceCache:
     """Never fails: a corrupt file is deleted, and a locked or read-only one behaves as a cache miss."""
 
     def __init__(self, path: Path, model_version: str) -> None:
-        self._path = path
+        self._path = str(path.absolute())
         self._model_version = model_version
+        self._connection: Connection | None = None
 
     def compute_key(self, task: str, texts: tuple[str, ...]) -> bytes:
         """Return the key of the result of `task` for `texts`."""
@@ -27,34 +37,35 @@ class ResultCache:
     def read_results(self, keys: Collection[bytes]) -> dict[bytes, bytes]:
         """Return the stored results among `keys`."""
         results: dict[bytes, bytes] = {}
-        with self._suppress_errors(), contextlib.closing(self._open_database()) as connection:
+        with self._suppress_errors():
             for chunk in itertools.batched(keys, _QUERY_KEY_COUNT, strict=False):
                 query = f"SELECT key, value, checksum FROM results WHERE key IN ({','.join('?' * len(chunk))})"
-                rows = connection.execute(query, chunk)
+                rows = self._get_connection().execute(query, chunk)
                 results |= {key: value for key, value, checksum in rows if zlib.crc32(value) == checksum}
         return results
 
     def write_results(self, results: Mapping[bytes, bytes]) -> None:
-        """Store `results`, and discard those of other model versions."""
-        version_number = zlib.crc32(self._model_version.encode()) >> 1
-        with self._suppress_errors(), contextlib.closing(self._open_database()) as connection, connection:
-            if connection.execute("PRAGMA user_version").fetchone() != (version_number,):
+        """Store `results`. Discard those of other model versions, and the oldest beyond `MAX_ROW_COUNT`."""
+        with self._suppress_errors(), self._get_connection() as connection:
+            if connection.execute("SELECT version FROM model").fetchone() != (self._model_version,):
                 connection.execute("DELETE FROM results")
-                connection.execute(f"PRAGMA user_version = {version_number}")
+                connection.execute("REPLACE INTO model (rowid, version) VALUES (1, ?)", (self._model_version,))
             rows = [(key, value, zlib.crc32(value)) for key, value in results.items()]
-            connection.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", rows)
+            connection.executemany("REPLACE INTO results VALUES (?, ?, ?)", rows)
+            connection.execute(
+                "DELETE FROM results WHERE rowid <= (SELECT max(rowid) FROM results) - ?", (MAX_ROW_COUNT,)
+            )
 
-    def _open_database(self) -> sqlite3.Connection:
-        if not self._path.exists():
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._path.touch(mode=0o600)
-        connection = sqlite3.connect(self._path)
-        with contextlib.ExitStack() as stack:
-            stack.callback(connection.close)
-            connection.execute("PRAGMA synchronous = OFF")
-            connection.execute("CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB, checksum INTEGER)")
-            stack.pop_all()
-        return connection
+    def close(self) -> None:
+        """Close the database. The next read or write reopens it."""
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _get_connection(self) -> Connection:
+        if not self._connection:
+            self._connection = open_cache_database(self._path, _MIGRATIONS, _BUSY_TIMEOUT_SECONDS)
+        return self._connection
 
     @contextlib.contextmanager
     def _suppress_errors(self) -> Iterator[None]:
@@ -62,5 +73,6 @@ class ResultCache:
             try:
                 yield
             except sqlite3.DatabaseError as error:
-                if error.sqlite_errorcode & 0xFF in _CORRUPTION_ERRORS:
-                    self._path.unlink(missing_ok=True)
+                if is_corruption_error(error):
+                    self.close()
+                    delete_database(self._path)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from threadkeeper.core.errors import ThreadkeeperError
-from threadkeeper.inference.cache import ResultCache
+from threadkeeper.inference.cache import InferenceCache
 from threadkeeper.inference.model_files import ModelMissingError, compute_model_version, is_model_downloaded
 
 if TYPE_CHECKING:
@@ -105,8 +105,8 @@ class Inference:
         return [list(itertools.starmap(Neighbor, ranking)) for ranking in rankings]
 
     @functools.cached_property
-    def _cache(self) -> ResultCache:
-        return ResultCache(self._cache_path, self.version)
+    def _cache(self) -> InferenceCache:
+        return InferenceCache(self._cache_path, self.version)
 
     @functools.cached_property
     def _model(self) -> Model:
@@ -118,9 +118,10 @@ class Inference:
         if not inputs:
             return []
         keys = [self._cache.compute_key(task, texts) for texts in inputs]
-        results = self._cache.read_results(set(keys))
-        if misses := {key: texts for key, texts in zip(keys, inputs, strict=True) if key not in results}:
-            results |= self._compute_results(task, misses)
+        with contextlib.closing(self._cache):
+            results = self._cache.read_results(set(keys))
+            if misses := {key: texts for key, texts in zip(keys, inputs, strict=True) if key not in results}:
+                results |= self._compute_results(task, misses)
         return [results[key] for key in keys]
 
     def _compute_results(self, task: Task, misses: Mapping[bytes, tuple[str, ...]]) -> dict[bytes, bytes]:
