@@ -47,7 +47,8 @@ def _load_document(path: str) -> Any:
     except UnreadableFileError as error:
         raise ConfigError(path, 1, error.cause) from error
 
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         document = YAML().load(text)

@@ -114,3 +114,12 @@ def compute_short_id(*identity: str) -> str:
         number, index = divmod(number, len(alphabet))
         characters.append(alphabet[index])
     return "".join(characters)
+
+
+def format_fix_command(finding: Finding) -> str | None:
+    """Return the command that fixes `finding`, or None if it has no automatic fix."""
+    if finding.fix is None:
+        return None
+    if isinstance(finding.fix, RemoveStatement) and finding.fix.outdated_index is None:
+        return f"threadkeeper fix {finding.id} --keep N"
+    return f"threadkeeper fix {finding.id}"

@@ -76,3 +76,21 @@ class Statement(Struct, frozen=True, kw_only=True):
         """The text in the form that the model was trained on: `[Heading › Lead-in] text`."""
         context = " › ".join((*self.headings, *self.lead_ins))
         return f"[{context}] {self.text}" if context else self.text
+
+
+def covers_statement(survivor: Statement, removed: Statement) -> bool:
+    """Return whether `survivor` loads in every workspace, path and runtime in which `removed` does."""
+    if not survivor.is_loaded or not set(removed.runtimes) <= set(survivor.runtimes):
+        return False
+    if removed.layer == "managed" or (removed.layer == "user" and survivor.layer not in ("managed", "user")):
+        return False
+    if not survivor.path_scopes:
+        return True
+    return bool(removed.path_scopes) and all(
+        any(_covers_glob(outer, inner) for outer in survivor.path_scopes) for inner in removed.path_scopes
+    )
+
+
+def _covers_glob(outer: str, inner: str) -> bool:
+    directory = outer.removesuffix("/*").removesuffix("**")
+    return outer == inner or (outer.endswith(("**", "**/*")) and inner.startswith(directory))

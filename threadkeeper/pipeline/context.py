@@ -13,6 +13,9 @@ from threadkeeper.storage.thread_records import ThreadRecords
 
 if TYPE_CHECKING:
     from threadkeeper.inference.engine import Inference
+    from threadkeeper.storage.dismissals import Dismissals
+    from threadkeeper.storage.finding_origins import FindingOrigins
+    from threadkeeper.storage.journal import Journal
     from threadkeeper.storage.result_cache import ResultCache
 
 
@@ -56,6 +59,24 @@ class Context:
         return ResultCache()
 
     @functools.cached_property
+    def journal(self) -> Journal:
+        from threadkeeper.storage.journal import Journal
+
+        return Journal()
+
+    @functools.cached_property
+    def dismissals(self) -> Dismissals:
+        from threadkeeper.storage.dismissals import Dismissals
+
+        return Dismissals()
+
+    @functools.cached_property
+    def finding_origins(self) -> FindingOrigins:
+        from threadkeeper.storage.finding_origins import FindingOrigins
+
+        return FindingOrigins()
+
+    @functools.cached_property
     def inference(self) -> Inference | None:
         """The local model, or None if it is not downloaded or `use_model` is false."""
         if not self.use_model:
@@ -80,6 +101,11 @@ class Context:
             return Viewer(LOCAL_PRINCIPAL, self.config.owner_names)
         records = self.thread_records
         return Viewer(records.get_principal(thread_id), self.config.owner_names, records.get_lineage(thread_id))
+
+    def set_deadline(self, deadline: float | None) -> None:
+        self.deadline = deadline
+        if self.inference:
+            self.inference.deadline = deadline
 
     def is_past_deadline(self) -> bool:
         return self.deadline is not None and time.monotonic() > self.deadline

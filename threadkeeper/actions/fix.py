@@ -1,0 +1,163 @@
+"""Turns a finding's fix into a change set."""
+
+import functools
+import io
+import re
+from typing import NamedTuple
+
+import msgspec
+
+from threadkeeper.actions.changes import ChangeSet
+from threadkeeper.actions.file_step import FileStep
+from threadkeeper.actions.persist import LessonWriter
+from threadkeeper.actions.rule_edits import RuleEditor
+from threadkeeper.core.errors import ConflictError, ThreadkeeperError
+from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement, ReplaceText, RotateThread
+from threadkeeper.core.git import run_git
+from threadkeeper.core.instructions import Scope, Statement, covers_statement
+from threadkeeper.core.markdown.editing import remove_statement
+from threadkeeper.core.paths import shorten_path
+from threadkeeper.core.principals import UNKNOWN_PRINCIPAL, is_owner
+from threadkeeper.core.text_files import FileEdit
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.threads import load_threads
+
+
+class FixOptions(NamedTuple):
+    scope: Scope | None = None
+    target_path: str | None = None
+    text: str | None = None
+    keep: int | None = None
+    """The 1-based number of the evidence item that survives."""
+
+
+DEFAULT_OPTIONS = FixOptions()
+
+
+def plan_fix(context: Context, finding: Finding, options: FixOptions = DEFAULT_OPTIONS) -> ChangeSet:
+    """Return the change that resolves `finding`. Raise ThreadkeeperError, with advice, if there is no safe one."""
+    _validate_request(context, finding, options)
+    match finding.fix:
+        case PersistLesson() as lesson:
+            change_set = _plan_persistence(context, finding, lesson, options)
+        case RemoveStatement() as removal:
+            change_set = _plan_removal(context, finding, removal, options.keep)
+        case ReplaceText() as replacement:
+            change_set = _plan_replacement(context, finding, replacement)
+        case RotateThread() as rotation:
+            change_set = _plan_thread_rotation(context, finding, rotation)
+        case None:
+            raise ThreadkeeperError(f"{finding.id} has no automatic fix. {finding.advice}".strip())
+    change_set.finding_id = finding.id
+    return change_set
+
+
+def _validate_request(context: Context, finding: Finding, options: FixOptions) -> None:
+    if not context.viewer.is_owner and not isinstance(finding.fix, RotateThread):
+        raise ThreadkeeperError(
+            f"this thread's principal, {context.viewer.principal}, is not an owner. "
+            f"The owner can run `threadkeeper fix {finding.id}` in a terminal"
+        )
+    if not isinstance(finding.fix, PersistLesson) and (
+        options.scope or options.target_path or options.text is not None
+    ):
+        raise ThreadkeeperError(f"--scope, --to and --text apply to commitments, and {finding.id} is a {finding.kind}")
+    if options.keep is not None and not (isinstance(finding.fix, RemoveStatement) and len(finding.fix.statements) > 1):
+        raise ThreadkeeperError(f"--keep chooses between two rules, and {finding.id} offers no such choice")
+
+
+def _plan_persistence(context: Context, finding: Finding, lesson: PersistLesson, options: FixOptions) -> ChangeSet:
+    principal = finding.principal or UNKNOWN_PRINCIPAL
+    is_owners_text = options.text is not None or is_owner(principal, context.config.owner_names)
+    if not is_owners_text and principal != UNKNOWN_PRINCIPAL:
+        raise ThreadkeeperError(f"{principal} said this and is not an owner; give your own wording with --text")
+    if options.text is not None:
+        lesson = msgspec.structs.replace(lesson, text=options.text)
+    writer = LessonWriter(context, finding.workspace, lesson.runtimes)
+    writer.add_lesson(lesson, options.scope, options.target_path)
+    change_set = writer.build_change_set()
+    if not is_owners_text and finding.is_trusted:
+        change_set.notices.append("This was said in a headless run, by an unknown sender. Confirm only if it was you.")
+    return change_set
+
+
+def _plan_removal(context: Context, finding: Finding, removal: RemoveStatement, keep: int | None) -> ChangeSet:
+    statements = removal.statements
+    if keep is not None and 1 <= keep <= len(statements):
+        survivors = [statements[keep - 1]]
+        removed = [statement for statement in statements if statement not in survivors]
+    elif keep is None and removal.outdated_index is not None:
+        removed = [statements[removal.outdated_index]]
+        survivors = [statement for statement in statements if statement not in removed]
+    else:
+        raise ThreadkeeperError(f"choose the rule that stays with --keep, from 1 to {len(statements)}")
+
+    editor = RuleEditor(context, finding.workspace)
+    edits: dict[str, FileEdit] = {}
+    # Removing from the end keeps the offsets of earlier statements valid.
+    for statement in sorted(removed, key=lambda statement: statement.start, reverse=True):
+        editor.require_statement(statement)
+        _require_coverage(finding, statement, survivors, is_explicit=keep is not None)
+        edits = editor.edit_file(edits, statement.path, functools.partial(remove_statement, statement=statement))
+    editor.simulate_edits(edits)
+    locations = ", ".join(_format_location(statement, finding.workspace) for statement in removed)
+    return ChangeSet(
+        summary=f"Remove the rule at {locations}",
+        workspace=finding.workspace,
+        steps=[FileStep(edit=edit) for edit in edits.values()],
+        thread_update=f"The rule that was at {locations} has been removed; follow that file as it is now.",
+    )
+
+
+def _require_coverage(finding: Finding, removed: Statement, survivors: list[Statement], *, is_explicit: bool) -> None:
+    if not survivors:
+        return
+    location = _format_location(removed, finding.workspace)
+    covering = [survivor for survivor in survivors if covers_statement(survivor, removed)]
+    if not covering:
+        raise ThreadkeeperError(
+            f"{location} also applies to workspaces, paths or runtimes that the other rule does not cover; "
+            "keep it with --keep, or edit the files by hand"
+        )
+    is_private_survivor = removed.layer == "project" and all(survivor.layer != "project" for survivor in covering)
+    if is_private_survivor and not is_explicit and run_git(finding.workspace, "ls-files", "--", removed.path):
+        raise ThreadkeeperError(
+            f"{location} is committed, and the rest of the team does not load the other rule; "
+            "confirm which rule stays with --keep"
+        )
+
+
+def _plan_replacement(context: Context, finding: Finding, replacement: ReplaceText) -> ChangeSet:
+    def replace_in_line(text: str) -> str:
+        lines = io.StringIO(text, newline="").readlines()
+        index = replacement.line - 1
+        # A name inside a longer name is not a reference to it.
+        pattern = rf"(?<![A-Za-z0-9_-]){re.escape(replacement.old_text)}(?![A-Za-z0-9_-]|\.[A-Za-z0-9])"
+        if index >= len(lines) or not re.search(pattern, lines[index]):
+            raise ConflictError(f"{replacement.path} changed after it was checked; run `threadkeeper check` again")
+        lines[index] = re.sub(pattern, lambda _: replacement.new_text, lines[index])
+        return "".join(lines)
+
+    editor = RuleEditor(context, finding.workspace)
+    edits = editor.edit_file({}, replacement.path, replace_in_line)
+    editor.simulate_edits(edits)
+    location = f"{shorten_path(replacement.path, finding.workspace)}:{replacement.line}"
+    return ChangeSet(
+        summary=f"Update the reference at {location}",
+        workspace=finding.workspace,
+        steps=[FileStep(edit=edit) for edit in edits.values()],
+        thread_update=f"The reference at {location} has been updated; follow that file as it is now.",
+    )
+
+
+def _plan_thread_rotation(context: Context, finding: Finding, rotation: RotateThread) -> ChangeSet:
+    from threadkeeper.actions.rotation.plan import plan_rotation
+
+    for thread in load_threads(context, [finding.workspace]):
+        if (thread.runtime, thread.id, thread.is_trusted) == (rotation.runtime, rotation.thread_id, finding.is_trusted):
+            return plan_rotation(context, thread)
+    raise ConflictError(f"thread {rotation.thread_id} no longer exists; run `threadkeeper check` again")
+
+
+def _format_location(statement: Statement, workspace: str) -> str:
+    return f"{shorten_path(statement.path, workspace)}:{statement.line}"

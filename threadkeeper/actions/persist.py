@@ -1,0 +1,153 @@
+"""Writes a lesson to a file that the runtimes will load."""
+
+import os
+import re
+from pathlib import Path
+
+from threadkeeper.actions.changes import ChangeSet
+from threadkeeper.actions.file_step import FileStep
+from threadkeeper.actions.rule_edits import RuleEditor
+from threadkeeper.actions.steps import Step
+from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.findings import PersistLesson
+from threadkeeper.core.git import run_git
+from threadkeeper.core.instructions import Scope
+from threadkeeper.core.markdown.editing import append_rule, remove_statement, replace_statement
+from threadkeeper.core.paths import is_within, shorten_path
+from threadkeeper.core.text_files import FileEdit, FileView, read_file_bytes
+from threadkeeper.core.workspace import find_git_directory
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.instructions import build_load_context
+from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_instructions_module
+
+
+class CommitmentStep(Step, kw_only=True):
+    """Closes commitments, whatever wording the file received. `undo` reopens them."""
+
+    commitment_ids: tuple[str, ...]
+
+    def apply(self, context: Context) -> None:
+        context.commitments.set_state(self.commitment_ids, "persisted")
+
+    def revert(self, context: Context) -> None:
+        context.commitments.set_state(self.commitment_ids, "open")
+
+
+class LessonWriter:
+    """Accumulates the edits that persist one or more lessons in one workspace."""
+
+    def __init__(self, context: Context, workspace: str, runtimes: tuple[str, ...]) -> None:
+        self._editor = RuleEditor(context, workspace, runtimes)
+        self._workspace = workspace
+        self._edits: dict[str, FileEdit] = {}
+        self._private_paths: list[str] = []
+        self._commitment_ids: list[str] = []
+        self._notices: list[str] = []
+
+    def add_lesson(self, lesson: PersistLesson, scope: Scope | None = None, target_path: str | None = None) -> None:
+        """Plan the write of `lesson`. Without `scope` and `target_path`, it replaces an overturned rule in place."""
+        rule = " ".join(lesson.text.split())
+        if not rule:
+            raise ThreadkeeperError("the rule is empty; give its wording with --text")
+        required = list(lesson.runtimes)
+        if old := lesson.replaces:
+            self._editor.require_statement(old)
+            if os.path.realpath(old.path) in self._edits:
+                raise ThreadkeeperError(
+                    f"two lessons change {old.path}; apply them one at a time with `threadkeeper fix`"
+                )
+            if scope is None and target_path is None:
+                self._edits = self._editor.edit_file(
+                    self._edits, old.path, lambda text: replace_statement(text, old, rule)
+                )
+                self._editor.simulate_edits(self._edits)
+                required = [runtime for runtime in required if runtime not in old.runtimes]
+            else:
+                self._edits = self._editor.edit_file(self._edits, old.path, lambda text: remove_statement(text, old))
+                required += [name for name in old.runtimes if name in RUNTIME_NAMES and name not in required]
+        if target_path:
+            self._append_to_named_file(target_path, rule, required)
+        else:
+            while required:
+                required = self._append_to_best_target(scope or lesson.scope, rule, required)
+        self._commitment_ids += lesson.commitment_ids
+
+    def build_change_set(self) -> ChangeSet:
+        paths = ", ".join(shorten_path(edit.path, self._workspace) for edit in self._edits.values())
+        steps: list[Step] = [FileStep(edit=edit) for edit in (*self._edits.values(), *self._plan_git_exclusion())]
+        steps.append(CommitmentStep(commitment_ids=tuple(self._commitment_ids)))
+        return ChangeSet(
+            summary=f"Persist a lesson in {paths}",
+            workspace=self._workspace,
+            steps=steps,
+            notices=list(dict.fromkeys(self._notices)),
+            thread_update=f"A rule was saved in {paths}; follow that file as it is now.",
+        )
+
+    def _simulate_append(self, path: str, rule: str) -> tuple[dict[str, FileEdit], set[str]]:
+        """Return the edits with `rule` appended to `path`, and the runtimes that would load it from there."""
+        edits = self._editor.edit_file(self._edits, path, lambda text: append_rule(text, rule))
+        return edits, self._editor.simulate_edits(edits)[os.path.realpath(path)]
+
+    def _append_to_named_file(self, path: str, rule: str, required: list[str]) -> None:
+        self._edits, loading_runtimes = self._simulate_append(path, rule)
+        if missing := [runtime for runtime in required if runtime not in loading_runtimes]:
+            if missing == required:
+                raise ThreadkeeperError(f"{', '.join(missing)} would not load the rule from {path}; omit --to")
+            self._notices.append(f"{', '.join(missing)} will not load the rule from this file.")
+
+    def _append_to_best_target(self, scope: Scope, rule: str, required: list[str]) -> list[str]:
+        """Append `rule` to the first file that the most of `required` load. Return the runtimes that remain."""
+        options, causes = [], []
+        for path, target_scope in self._list_targets(scope, required).items():
+            try:
+                edits, loading_runtimes = self._simulate_append(path, rule)
+            except ThreadkeeperError as error:
+                causes.append(str(error))
+                continue
+            remaining = [runtime for runtime in required if runtime not in loading_runtimes]
+            if remaining == required:
+                causes.append(f"a rule added to {path} would not load")
+                continue
+            options.append((remaining, edits, path, target_scope))
+            if not remaining:
+                break
+        if not options:
+            details = f" ({'; '.join(causes)})" if causes else ""
+            raise ThreadkeeperError(
+                f"no {scope} file of {', '.join(required)} can hold the rule{details}; "
+                "shorten the file, or choose another with --scope or --to"
+            )
+        remaining, self._edits, path, target_scope = min(options, key=lambda option: len(option[0]))
+        if target_scope != scope:
+            self._notices.append(
+                f"No private project file would load in {', '.join(required)}, so this uses the team's file."
+            )
+        elif scope == "project":
+            self._private_paths.append(path)
+        return remaining
+
+    def _list_targets(self, scope: Scope, runtimes: list[str]) -> dict[str, Scope]:
+        load_context = build_load_context(self._workspace, FileView(self._edits.values()))
+        scopes: tuple[Scope, ...] = ("project", "team") if scope == "project" else (scope,)
+        targets: dict[str, Scope] = {}
+        for target_scope in scopes:
+            for runtime in runtimes:
+                for path in load_instructions_module(runtime).list_persistence_targets(load_context, target_scope):
+                    targets.setdefault(path, target_scope)
+        return targets
+
+    def _plan_git_exclusion(self) -> list[FileEdit]:
+        """Keep a new private file out of commits, without touching the team's `.gitignore`."""
+        project, git_directory = self._editor.snapshot.project, find_git_directory(self._workspace)
+        patterns = [
+            "/" + re.sub(r"[][*?\\]", r"\\\g<0>", Path(path).relative_to(project).as_posix())
+            for path in dict.fromkeys(self._private_paths)
+            if is_within(path, project) and not os.path.exists(path) and not run_git(project, "check-ignore", path)
+        ]
+        if not patterns or git_directory is None:
+            return []
+        exclude_path = os.path.join(git_directory, "info", "exclude")
+        before = read_file_bytes(exclude_path)
+        separator = b"\n" if before and not before.endswith(b"\n") else b""
+        return [FileEdit(exclude_path, before, (before or b"") + separator + "\n".join([*patterns, ""]).encode())]

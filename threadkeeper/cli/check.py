@@ -1,0 +1,95 @@
+"""The `check` command."""
+
+import os
+import time
+
+import click
+
+from threadkeeper.cli.finding_display import convert_finding_to_json, print_finding
+from threadkeeper.cli.output import open_context, print_json, print_text
+from threadkeeper.core.formatting import format_count
+from threadkeeper.core.workspace import find_workspace_root
+from threadkeeper.pipeline.check import CheckResult, run_check
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.threads import load_threads
+
+EXIT_WARNINGS = 1
+EXIT_INCOMPLETE = 3
+MAX_WARNINGS_SHOWN = 5
+TIME_BUDGET_SECONDS = 16
+
+
+@click.command("check")
+@click.argument("directories", metavar="[DIR]...", nargs=-1, type=click.Path(exists=True, file_okay=False))
+@click.option(
+    "--all", "check_all", is_flag=True, help="Check every workspace that has a thread, and list every warning."
+)
+@click.option("--hints", "show_hints", is_flag=True, help="List every warning, and the less certain findings too.")
+@click.option("--wait", is_flag=True, help="Finish all the work, however long it takes.")
+@click.option("--no-model", is_flag=True, help="Skip the detectors that need the local model.")
+@click.option("--json", "as_json", is_flag=True, help="Print all findings as JSON. Implies --wait.")
+def command(
+    directories: tuple[str, ...], check_all: bool, show_hints: bool, wait: bool, no_model: bool, as_json: bool
+) -> None:
+    """Report what needs maintenance, most severe first, each with its fix.
+
+    Exit code: 0 clean, 1 warnings, 2 error, 3 no warnings but an incomplete result.
+    """
+    with open_context(use_model=not no_model) as context:
+        if not (wait or as_json):
+            context.set_deadline(time.monotonic() + TIME_BUDGET_SECONDS)
+        result = run_check(context, _select_workspaces(context, directories, check_all=check_all))
+        if as_json:
+            findings = [convert_finding_to_json(finding) for finding in result.findings]
+            skipped_inputs = list(dict.fromkeys(context.skipped_inputs))
+            print_json({"findings": findings, "is_complete": result.is_complete, "skipped_inputs": skipped_inputs})
+        else:
+            _print_result(context, result, show_all=check_all or show_hints, show_hints=show_hints)
+        _report_incomplete_result(result)
+    if any(finding.severity == "warning" for finding in result.findings):
+        raise click.exceptions.Exit(EXIT_WARNINGS)
+    if not result.is_complete:
+        raise click.exceptions.Exit(EXIT_INCOMPLETE)
+
+
+def _select_workspaces(context: Context, directories: tuple[str, ...], *, check_all: bool) -> list[str]:
+    workspaces = [find_workspace_root(directory) for directory in directories]
+    if check_all:
+        workspaces += filter(os.path.isdir, dict.fromkeys(thread.workspace for thread in load_threads(context, None)))
+    return workspaces or [find_workspace_root(os.getcwd())]
+
+
+def _print_result(context: Context, result: CheckResult, *, show_all: bool, show_hints: bool) -> None:
+    warnings = [finding for finding in result.findings if finding.severity == "warning"]
+    hint_count = len(result.findings) - len(warnings)
+    shown = result.findings if show_hints else warnings if show_all else warnings[:MAX_WARNINGS_SHOWN]
+    for finding in shown:
+        if len(result.snapshots) > 1:
+            print_text(finding.workspace, underline=True)
+        print_finding(context, finding, is_brief=True)
+        print_text()
+    thread_count = len({thread.id for snapshot in result.snapshots for thread in snapshot.threads})
+    file_count = len({file.path for snapshot in result.snapshots for file in snapshot.files})
+    summary = (
+        f"{format_count(len(warnings), 'warning') if warnings else 'No warnings'}"
+        f" in {format_count(thread_count, 'thread')} and {format_count(file_count, 'instruction file')}."
+    )
+    hidden_counts = ((len(warnings) - len(shown), "more warning"), (0 if show_hints else hint_count, "hint"))
+    if hidden := [format_count(count, noun) for count, noun in hidden_counts if count > 0]:
+        summary += f" To see {' and '.join(hidden)}: threadkeeper check --hints"
+    print_text(summary)
+
+
+def _report_incomplete_result(result: CheckResult) -> None:
+    if result.is_model_missing:
+        print_text(
+            "Incomplete: finding rules and commitments by meaning needs the local model. "
+            "Run `threadkeeper model download`, or pass --no-model.",
+            err=True,
+        )
+    if result.has_pending_work:
+        print_text(
+            "Incomplete: the newest messages were checked, and the rest is being finished in the background. "
+            "Run `threadkeeper check` again later, or pass --wait.",
+            err=True,
+        )

@@ -1,0 +1,49 @@
+"""The `log` command."""
+
+import os
+from datetime import datetime
+
+import click
+import msgspec
+from unidiff import PatchSet
+
+from threadkeeper.actions.changes import load_steps
+from threadkeeper.cli.confirmation import print_description
+from threadkeeper.cli.output import open_context, print_json, print_text
+from threadkeeper.core.workspace import find_workspace_root
+from threadkeeper.storage.journal import JournalEntry
+
+
+@click.command("log")
+@click.option("--all", "list_all", is_flag=True, help="List the changes of every workspace.")
+@click.option("--limit", "-n", type=click.IntRange(min=1), default=20, show_default=True, help="The number to list.")
+@click.option("--diff", "show_diff", is_flag=True, help="Show what each change did.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(list_all: bool, limit: int, show_diff: bool, as_json: bool) -> None:
+    """List the changes that threadkeeper made in this workspace, newest first."""
+    with open_context() as context:
+        viewer = context.viewer
+        entries = context.journal.list_entries(None if list_all else find_workspace_root(os.getcwd()))
+        entries = [entry for entry in entries if viewer.can_read(entry.principal, "")][:limit]
+        if as_json:
+            print_json({"changes": msgspec.to_builtins(entries)})
+            return
+        if not entries:
+            print_text("No changes." if list_all else "No changes in this workspace; --all lists every workspace.")
+        for entry in entries:
+            descriptions = [step.describe() for step in load_steps(context, entry)]
+            print_text(_format_entry(entry, descriptions, show_workspace=list_all), dim=entry.state != "applied")
+            for description in descriptions if show_diff else ():
+                print_description(description)
+
+
+def _format_entry(entry: JournalEntry, descriptions: list[str], *, show_workspace: bool) -> str:
+    patches = PatchSet("".join(text for text in descriptions if text.startswith("--- ")))
+    remarks = [
+        f"+{patches.added} -{patches.removed}" if patches else "",
+        "automatic" if entry.is_automatic else "",
+        {"applied": "", "applying": "interrupted", "undoing": "undo interrupted"}.get(entry.state, entry.state),
+        entry.workspace if show_workspace else "",
+    ]
+    suffix = f" ({', '.join(filter(None, remarks))})" if any(remarks) else ""
+    return f"{entry.id:>4}  {datetime.fromtimestamp(entry.created_at):%Y-%m-%d %H:%M}  {entry.summary}{suffix}"

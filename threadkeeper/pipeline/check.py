@@ -1,0 +1,88 @@
+"""Runs every detector on some workspaces."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from threadkeeper.core.findings import Finding
+from threadkeeper.core.threads import Thread
+from threadkeeper.core.workspace import find_project_root
+from threadkeeper.pipeline.commitments import collect_commitment_findings, update_commitments
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.instructions import build_snapshot, collect_configuration_findings
+from threadkeeper.pipeline.lifecycle import apply_dismissals, filter_visible_findings, sort_findings
+from threadkeeper.pipeline.rules import collect_rule_findings
+from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
+from threadkeeper.pipeline.threads import collect_thread_findings, index_messages, load_threads
+from threadkeeper.storage.finding_origins import FindingOrigin
+
+# Shares of the remaining time, so that a slow stage cannot starve the later ones.
+INDEX_TIME_SHARE = 0.3
+RULE_TIME_SHARE = 0.55
+CLASSIFICATION_TIME_SHARE = 0.6
+
+
+class CheckResult(NamedTuple):
+    findings: list[Finding]
+    """What the viewer may see and has not dismissed, most severe first."""
+    snapshots: list[WorkspaceSnapshot]
+    is_model_missing: bool
+    has_pending_work: bool
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.is_model_missing or self.has_pending_work)
+
+
+def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
+    """Check `workspaces`, which are workspace roots. Excluded ones are skipped."""
+    workspaces = [workspace for workspace in dict.fromkeys(workspaces) if not context.config.is_excluded(workspace)]
+    threads = load_threads(context, workspaces)
+    with _limit_time(context, INDEX_TIME_SHARE):
+        index_messages(context, threads)
+    threads_by_project: dict[str, list[Thread]] = {}
+    for thread in threads:
+        threads_by_project.setdefault(thread.project, []).append(thread)
+    snapshots = [
+        build_snapshot(context, workspace, threads_by_project.get(find_project_root(workspace), []))
+        for workspace in workspaces
+    ]
+
+    with _limit_time(context, RULE_TIME_SHARE):
+        rule_findings = {snapshot.workspace: collect_rule_findings(context, snapshot) for snapshot in snapshots}
+    with _limit_time(context, CLASSIFICATION_TIME_SHARE):
+        update_commitments(context, threads)
+
+    findings: list[Finding] = []
+    reported_keys: set[tuple[str, str]] = set()
+    for snapshot in snapshots:
+        found = [
+            *rule_findings[snapshot.workspace],
+            *collect_commitment_findings(context, snapshot),
+            *collect_thread_findings(context, snapshot),
+            *collect_configuration_findings(context, snapshot),
+        ]
+        origin = FindingOrigin(snapshot.workspace, context.use_model)
+        context.finding_origins.record_origin(origin, {finding.id for finding in found})
+        for finding in apply_dismissals(context, snapshot, found):
+            # A user-wide file or a shared thread yields the same finding in several workspaces.
+            key = (finding.id, finding.evidence[0].path)
+            if key not in reported_keys:
+                reported_keys.add(key)
+                findings.append(finding)
+    is_model_missing = context.use_model and context.inference is None
+    visible_findings = sort_findings(filter_visible_findings(context.viewer, findings))
+    return CheckResult(visible_findings, snapshots, is_model_missing, context.has_pending_work)
+
+
+@contextmanager
+def _limit_time(context: Context, share: float) -> Iterator[None]:
+    deadline = context.deadline
+    if deadline is not None:
+        now = time.monotonic()
+        context.set_deadline(now + (deadline - now) * share)
+    try:
+        yield
+    finally:
+        context.set_deadline(deadline)
