@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.worker import stop_worker
+
 # Read at import, before any test clears the environment.
 MODEL_DIRECTORY = os.environ.get("THREADKEEPER_MODEL_DIR")
 RETAINED_VARIABLES = {"PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "PYTEST_CURRENT_TEST"}
@@ -29,7 +31,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.pathsep.join([str(Path(sys.executable).parent), os.defpath]))
     monkeypatch.chdir(directory)
     assert Path.home() == directory
-    return directory
+    yield directory
+    stop_worker()
 
 
 @pytest.fixture

@@ -104,8 +104,9 @@ class Context:
 
     def set_deadline(self, deadline: float | None) -> None:
         self.deadline = deadline
-        if self.inference:
-            self.inference.deadline = deadline
+        # The worker calls this from another thread, which must not open the inference cache.
+        if inference := vars(self).get("inference"):
+            inference.deadline = deadline
 
     def is_past_deadline(self) -> bool:
         return self.deadline is not None and time.monotonic() > self.deadline

@@ -1,0 +1,39 @@
+"""Codex's hook payloads. Hooks import this module."""
+
+import json
+import os
+
+from threadkeeper.core.hook_event import HookEvent
+from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
+from threadkeeper.runtimes.shared.hook_payloads import format_command_response, parse_command_event
+
+TYPE_CHECKING = False  # Importing `typing` would slow every hook.
+if TYPE_CHECKING:
+    from typing import Any
+
+INJECTED_TEXT_PERSISTS = True
+INTERACTIVE_ORIGINATORS = frozenset({"codex-tui", "codex_cli_rs", "codex_vscode", "Codex Desktop"})
+MAX_HEADER_BYTES = 1024 * 1024
+
+format_response = format_command_response
+
+
+def parse_event(payload: dict[str, Any]) -> HookEvent | None:
+    event = parse_command_event(payload)
+    if event is not None:
+        event.principal = _read_principal(event.transcript_path)
+    return event
+
+
+def get_calling_thread_id() -> str | None:
+    return os.environ.get("CODEX_THREAD_ID") or None
+
+
+def _read_principal(transcript_path: str | None) -> str:
+    """Only the rollout's first record shows which client started the thread."""
+    try:
+        with open(transcript_path or os.devnull, "rb") as stream:
+            originator = json.loads(stream.readline(MAX_HEADER_BYTES))["payload"]["originator"]
+        return LOCAL_PRINCIPAL if originator in INTERACTIVE_ORIGINATORS else UNKNOWN_PRINCIPAL
+    except OSError, ValueError, LookupError, TypeError:
+        return UNKNOWN_PRINCIPAL

@@ -1,0 +1,1 @@
+"""The background process that drains the job queue."""

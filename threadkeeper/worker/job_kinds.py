@@ -1,0 +1,13 @@
+"""The table of job kinds.
+
+A handler is `handle(context: Context, payload: dict[str, Any]) -> float | None`. It returns None when the job is done,
+or the seconds after which it must run again with `payload`, which it may have modified. A job that raises is logged
+and dropped. A job whose worker was killed runs again, so a handler is idempotent. A handler of background work stops
+when `context.is_past_deadline()`, which is how a new turn preempts it.
+"""
+
+JOB_HANDLERS = {
+    "check": "threadkeeper.worker.checks:run_check_job",
+    "reply": "threadkeeper.worker.replies:run_reply_job",
+}
+"""Maps each kind to its handler, which is imported on use."""
