@@ -21,8 +21,8 @@ class FileStep(Step, kw_only=True):
     is_private: bool = False
     """A new file gets mode 0600."""
     resolved_path: str = ""
-    """The target of `edit.path` when the change applied. A symlink that is redirected later does not redirect `undo`."""
-    created_directories: list[str] = []
+    """The target of `edit.path` when the change applied, so that a later symlink does not redirect `undo`."""
+    created_directories: tuple[str, ...] = ()
     inverse_edit: FileEdit | None = None
 
     def describe(self) -> str:
@@ -33,7 +33,7 @@ class FileStep(Step, kw_only=True):
         self._require_content(self.edit.before)
         if self.edit.before is not None and not os.stat(self.resolved_path).st_mode & stat.S_IWUSR:
             raise ThreadkeeperError(f"{self.edit.path} is read-only; make it writable and run the command again")
-        self.created_directories = [str(parent) for parent in Path(self.resolved_path).parents if not parent.exists()]
+        self.created_directories = tuple(str(path) for path in Path(self.resolved_path).parents if not path.exists())
 
     def apply(self, context: Context) -> None:
         self._require_content(self.edit.before)

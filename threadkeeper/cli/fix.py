@@ -32,7 +32,7 @@ from threadkeeper.pipeline.lookup import resolve_findings
 @click.option(
     "--scope",
     type=click.Choice(typing.get_args(Scope.__value__)),
-    help="Where a lesson goes: your private file for this project (default), your file for all projects, or the team's.",
+    help="Where a lesson goes: a private file for this project (default), for all projects, or the team's file.",
 )
 @click.option("--to", "target_path", type=click.Path(dir_okay=False), help="Write the lesson to this file.")
 @click.option("--text", help="The wording of the rule, in place of the quoted lesson.")

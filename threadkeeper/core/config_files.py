@@ -8,8 +8,9 @@ import msgspec
 
 from threadkeeper.core.config import Thresholds, UserConfig, WorkspaceConfig
 from threadkeeper.core.errors import ConfigError, UnreadableFileError
-from threadkeeper.core.paths import WORKSPACE_CONFIG_NAME, get_user_config_path, is_within
+from threadkeeper.core.paths import get_user_config_path, is_within
 from threadkeeper.core.text_files import decode_text, read_file_bytes
+from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME
 
 MAX_CONFIG_BYTES = 256 * 1024
 

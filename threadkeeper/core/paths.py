@@ -10,8 +10,6 @@ from threadkeeper.core.directories import (
     get_home_directory,
 )
 
-WORKSPACE_CONFIG_NAME = ".threadkeeper.yaml"
-
 
 def get_user_config_path() -> Path:
     return Path(get_config_directory(), "config.yaml")

@@ -2,16 +2,29 @@
 
 import os
 
+WORKSPACE_CONFIG_NAME = ".threadkeeper.yaml"
+
 
 def find_workspace_root(directory: str) -> str:
-    """Return the git working tree that contains `directory`, else `directory`, with symlinks resolved."""
-    resolved = current = os.path.realpath(directory)
-    while not os.path.exists(os.path.join(current, ".git")):
-        parent = os.path.dirname(current)
-        if parent == current:
-            return resolved
-        current = parent
+    """Return the git working tree that contains `directory`, else `directory`, with symlinks resolved.
+
+    Inside a working tree, a subdirectory with its own `.threadkeeper.yaml` is a workspace too.
+    """
+    current = os.path.realpath(directory)
+    git_root = find_git_root(current) or current
+    while current != git_root and not os.path.exists(os.path.join(current, WORKSPACE_CONFIG_NAME)):
+        current = os.path.dirname(current)
     return current
+
+
+def find_git_root(directory: str) -> str | None:
+    """Return the git working tree that contains the absolute path `directory`."""
+    while not os.path.exists(os.path.join(directory, ".git")):
+        parent = os.path.dirname(directory)
+        if parent == directory:
+            return None
+        directory = parent
+    return directory
 
 
 def find_git_directory(workspace: str) -> str | None:
