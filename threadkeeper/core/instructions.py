@@ -3,12 +3,16 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 type Layer = Literal["managed", "user", "project", "local", "memory"]
 """`managed` and `user` apply to every workspace; `project` is shared with the team; the others are private."""
 
 type Scope = Literal["project", "user", "team"]
 """Where `fix` persists a lesson."""
+
+type StatementForm = Literal["paragraph", "item", "step", "row", "command"]
+"""`step` is an item of a numbered list, and `command` is a line of a code block."""
 
 
 class InstructionFile(Struct, frozen=True, kw_only=True):
@@ -28,6 +32,18 @@ class InstructionFile(Struct, frozen=True, kw_only=True):
     """Inclusive line ranges that a load limit cuts."""
     modified_at: float = 0.0
 
+    def merge_with(self, other: InstructionFile) -> InstructionFile:
+        """Combine two ways in which this file loads: the wider scope applies, and so does every load limit."""
+        scopes = self.path_scopes and other.path_scopes and (*self.path_scopes, *other.path_scopes)
+        return replace(
+            self,
+            runtimes=tuple(dict.fromkeys((*self.runtimes, *other.runtimes))),
+            path_scopes=tuple(dict.fromkeys(scopes)),
+            is_on_demand=self.is_on_demand and other.is_on_demand,
+            is_owner_only=self.is_owner_only or other.is_owner_only,
+            unloaded_ranges=tuple(sorted({*self.unloaded_ranges, *other.unloaded_ranges})),
+        )
+
 
 class LoadProblem(Struct, frozen=True, kw_only=True):
     """Text that its author expects to take effect, and that does not."""
@@ -41,6 +57,8 @@ class LoadProblem(Struct, frozen=True, kw_only=True):
     advice: str
     """What the user can do about it."""
     is_certain: bool = True
+    target: str = ""
+    """The path in a broken import or link."""
 
 
 class InstructionSet(Struct, kw_only=True):
@@ -63,6 +81,13 @@ class Statement(Struct, frozen=True, kw_only=True):
     headings: tuple[str, ...] = ()
     lead_ins: tuple[str, ...] = ()
     """The text that introduces the enclosing lists, outermost first."""
+    form: StatementForm = "item"
+    block_line: int = 0
+    """The first line of its paragraph, row or code block."""
+    comment: str = ""
+    """The HTML comments in its paragraph and directly before it."""
+    is_lead_in: bool = False
+    """It introduces other statements, which lose their context without it."""
     is_obsolete: bool = False
     """Struck through, or marked as history or as superseded."""
     is_example: bool = False
@@ -74,8 +99,9 @@ class Statement(Struct, frozen=True, kw_only=True):
     @property
     def contextual_text(self) -> str:
         """The text in the form that the model was trained on: `[Heading › Lead-in] text`."""
-        context = " › ".join((*self.headings, *self.lead_ins))
-        return f"[{context}] {self.text}" if context else self.text
+        context = " › ".join((*self.headings[-2:], *self.lead_ins[-1:]))
+        text = self.text.replace("**", "")
+        return f"[{context}] {text}" if context else text
 
 
 def covers_statement(survivor: Statement, removed: Statement) -> bool:

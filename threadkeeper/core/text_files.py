@@ -64,6 +64,14 @@ class FileView:
             return self._overrides[resolved] is not None
         return os.path.isfile(path)
 
+    def is_directory(self, path: str) -> bool:
+        if os.path.isdir(path):
+            return True
+        return any(edited.startswith(os.path.join(os.path.realpath(path), "")) for edited in self._overrides)
+
+    def list_edited_paths(self) -> list[str]:
+        return list(self._overrides)
+
     def read_bytes(self, path: str) -> bytes | None:
         if self._overrides and (resolved := os.path.realpath(path)) in self._overrides:
             return self._overrides[resolved]

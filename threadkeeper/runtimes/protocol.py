@@ -1,6 +1,6 @@
 """The modules that make up an adapter. Each is imported on use, so a command pays only for what it needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from threadkeeper.core.hook_event import HookEvent
@@ -17,6 +17,8 @@ class LoadContext(NamedTuple):
     project: str
     launch_directory: str
     files: FileView
+    directories_by_name: Mapping[str, Sequence[str]] = {}
+    """For the name of a Markdown file or hidden entry, the subdirectories of the workspace that hold it."""
 
 
 class Diagnosis(NamedTuple):
@@ -45,10 +47,14 @@ class ThreadsModule(Protocol):
         """Yield the events after `cursor` (empty at first), with a Checkpoint at intervals and at the end."""
 
 
-class InstructionsModule(Protocol):
-    """`instructions.py`."""
+class RuleSourceModule(Protocol):
+    """A module in `editors/`, or an adapter's `instructions.py`. It reads files through `context.files`."""
 
     def load_instructions(self, context: LoadContext) -> InstructionSet: ...
+
+
+class InstructionsModule(RuleSourceModule, Protocol):
+    """`instructions.py`."""
 
     def list_persistence_targets(self, context: LoadContext, scope: Scope) -> list[str]:
         """Return the files that could hold a new rule, best first. Empty if the runtime has none for `scope`."""

@@ -12,6 +12,10 @@ RUNTIME_NAMES: tuple[str, ...] = (
     "claude-code",
     "codex",
 )
+FILE_OWNER_ORDER: tuple[str, ...] = ("codex", "claude-code")
+"""An instruction file that no runtime in use loads is attributed to the first of these that does."""
+EDITOR_NAMES: tuple[str, ...] = ()
+"""Editors whose rule files are checked. They have no threads."""
 
 
 def load_threads_module(runtime: str) -> protocol.ThreadsModule:
@@ -21,6 +25,13 @@ def load_threads_module(runtime: str) -> protocol.ThreadsModule:
 
 def load_instructions_module(runtime: str) -> protocol.InstructionsModule:
     module: protocol.InstructionsModule = import_adapter_module(runtime, "instructions")
+    return module
+
+
+def load_rule_source_module(name: str) -> protocol.RuleSourceModule:
+    """`name` is a runtime or an editor."""
+    parts = ("editors", name) if name in EDITOR_NAMES else (name, "instructions")
+    module: protocol.RuleSourceModule = import_adapter_module(*parts)
     return module
 
 

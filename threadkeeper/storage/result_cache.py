@@ -35,6 +35,16 @@ class ResultCache:
         self.connection.execute("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", (name, fingerprint, encoded))
         return value
 
+    def update_result[T](self, name: str, inputs: object, value_type: type[T], update: Callable[[T | None], T]) -> T:
+        """Store and return `update(previous)`, where `previous` is the result for equal `inputs`, if there is one."""
+        previous: T | None = self.get_or_compute(name, inputs, value_type | None, lambda: None)  # type: ignore[arg-type]
+        value = update(previous)
+        if value != previous:
+            self.connection.execute(
+                "UPDATE results SET value = ? WHERE name = ?", (msgspec.msgpack.encode(value), name)
+            )
+        return value
+
     def clear_results(self) -> None:
         self.connection.execute("DELETE FROM results")
 

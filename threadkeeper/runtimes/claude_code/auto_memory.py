@@ -1,0 +1,60 @@
+"""Claude Code's auto memory: an index that always loads, and topic files that the agent reads on demand."""
+
+import json
+import os
+
+from threadkeeper.core.instructions import InstructionFile
+from threadkeeper.runtimes.claude_code.locations import get_config_directory, get_project_directory
+from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources
+from threadkeeper.runtimes.protocol import LoadContext
+from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader
+from threadkeeper.runtimes.shared.markdown_references import find_markdown_links
+from threadkeeper.runtimes.shared.origins import Origin
+from threadkeeper.runtimes.shared.settings_files import get_strongest_value, read_settings_values
+
+INDEX_NAME = "MEMORY.md"
+MAX_INDEX_LINES = 200
+MAX_INDEX_CHARACTERS = 25_000
+
+
+def find_memory_directory(context: LoadContext) -> str | None:
+    """Return None if auto memory is off, or if a file in the workspace moves it to where it must not be read."""
+    sources = list_settings_sources(context)
+    layers = [read_settings_values(context.files, source, json.loads) for source in sources]
+    is_disabled = os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true")
+    if is_disabled or not get_strongest_value(layers, ("autoMemoryEnabled",), True):
+        return None
+    for source, values in reversed(list(zip(sources, layers, strict=True))):
+        configured = get_strongest_value([values], ("autoMemoryDirectory",), "")
+        if configured.isprintable() and os.path.isabs(directory := os.path.expanduser(configured)):
+            roots = source.origin.roots and (*source.origin.roots, os.path.realpath(get_config_directory()))
+            return os.path.normpath(directory) if Origin("memory", roots=roots).allows_path(directory) else None
+    return os.path.join(get_project_directory(context.project), "memory")
+
+
+def add_memory_files(loader: InstructionLoader) -> None:
+    directory = find_memory_directory(loader.context)
+    if directory is None:
+        return
+    workspace_origin = Origin("memory", roots=(loader.context.workspace, loader.context.project))
+    origin = workspace_origin if workspace_origin.allows_path(directory) else Origin("memory")
+    if index := loader.add_file(os.path.join(directory, INDEX_NAME), origin):
+        _apply_limits(loader, index)
+        for line, target in find_markdown_links(index.text):
+            is_topic = not target.startswith(("/", "~", ".."))
+            candidates = (os.path.join(base, target) for base in (directory, loader.context.workspace))
+            if is_topic and target.isprintable() and not any(map(loader.context.files.is_file, candidates)):
+                loader.problems.add_broken_link(index, line, target)
+    for path in loader.list_rule_files(directory, ".md", origin):
+        loader.add_file(path, origin._replace(is_on_demand=True))
+
+
+def _apply_limits(loader: InstructionLoader, index: InstructionFile) -> None:
+    start = len(index.text) - len(index.text.lstrip())
+    length = len("\n".join(index.text[start:].split("\n")[:MAX_INDEX_LINES]))
+    if length > MAX_INDEX_CHARACTERS:
+        length = MAX_INDEX_CHARACTERS
+        limit, limit_zh = f"it reads only the first {length:,} characters", f"只读取前 {length:,} 个字符"
+    else:
+        limit, limit_zh = f"it reads only the first {MAX_INDEX_LINES} lines", f"只读取前 {MAX_INDEX_LINES} 行"
+    loader.cut_text(index, start + length, len(index.text), limit, limit_zh)

@@ -1,0 +1,116 @@
+"""Collects the instruction files of one runtime, each once, without leaving the roots of their origins."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from threadkeeper.core.errors import UnreadableFileError
+from threadkeeper.core.instructions import InstructionFile, InstructionSet
+from threadkeeper.core.paths import is_within
+from threadkeeper.runtimes.protocol import LoadContext
+from threadkeeper.runtimes.shared.load_problems import ProblemList
+from threadkeeper.runtimes.shared.origins import Origin
+
+
+class InstructionLoader:
+    def __init__(self, runtime: str, title: str, context: LoadContext) -> None:
+        self.runtime = runtime
+        self.context = context
+        self.problems = ProblemList(title, context.workspace)
+        self.files: dict[str, InstructionFile] = {}
+        """The loaded files by resolved path, in load order."""
+
+    def build_result(self) -> InstructionSet:
+        return InstructionSet(files=list(self.files.values()), problems=list(dict.fromkeys(self.problems.items)))
+
+    def is_loaded(self, path: str) -> bool:
+        return os.path.realpath(path) in self.files
+
+    def read_text(self, path: str, origin: Origin) -> str | None:
+        """Return None if `path` does not exist. Do the same, and report it, if it cannot or must not be read."""
+        if not self.context.files.is_file(path):
+            if os.path.islink(path) and origin.allows_path(path):
+                self.problems.add_unreadable(path, "it is a broken symlink", "Correct or remove the symlink.", True)
+            return None
+        if not self._check_containment(path, origin):
+            return None
+        try:
+            return self.context.files.read_text(path)
+        except UnreadableFileError as error:
+            self.problems.add_unreadable(path, error.cause, "Correct the file, then run the check again.", True)
+            return None
+
+    def add_file(self, path: str, origin: Origin) -> InstructionFile | None:
+        """Load `path` and return it, or return None if it is unavailable or already loaded with this scope."""
+        text = self.read_text(path, origin)
+        if text is None:
+            return None
+        resolved = os.path.realpath(path)
+        file = InstructionFile(
+            # Git knows a repository's file by its resolved path, and the user knows a dotfile by its symlink.
+            path=resolved if origin.roots else os.path.normpath(path),
+            text=text,
+            layer=origin.layer,
+            runtimes=(self.runtime,),
+            path_scopes=origin.path_scopes,
+            is_on_demand=origin.is_on_demand,
+            is_owner_only=origin.is_owner_only,
+            modified_at=_get_modification_time(resolved),
+        )
+        previous = self.files.get(resolved)
+        self.files[resolved] = previous.merge_with(file) if previous else file
+        return None if self.files[resolved] == previous else self.files[resolved]
+
+    def list_rule_files(self, directory: str, suffixes: str | tuple[str, ...], origin: Origin) -> list[str]:
+        """Return the files with `suffixes` at any depth below `directory` and below its symlinked subdirectories."""
+        if not self.context.files.is_directory(directory) or not self._check_containment(directory, origin):
+            return []
+        paths = self.context.files.list_files(directory)
+        with contextlib.suppress(OSError), os.scandir(directory) as entries:
+            for link in sorted(entry.path for entry in entries if entry.is_symlink() and entry.is_dir()):
+                is_cycle = is_within(os.path.realpath(directory), os.path.realpath(link))
+                if not is_cycle and self._check_containment(link, origin):
+                    paths += self.context.files.list_files(link)
+        return [path for path in paths if path.endswith(suffixes)]
+
+    def cut_text(self, file: InstructionFile, start: int, end: int, limit: str, limit_zh: str) -> None:
+        """Mark the text between the character offsets `start` and `end` as unloaded, and report it."""
+        if line_range := self.mark_unloaded(file, start, end):
+            self.problems.add_limit(file, *line_range, limit, limit_zh)
+
+    def mark_unloaded(self, file: InstructionFile, start: int, end: int) -> tuple[int, int] | None:
+        """Mark and return the range of the lines that have text between the character offsets `start` and `end`."""
+        lost = file.text[start:end]
+        if not lost.strip():
+            return None
+        first_line = file.text.count("\n", 0, start + len(lost) - len(lost.lstrip())) + 1
+        last_line = file.text.count("\n", 0, start + len(lost.rstrip())) + 1
+        self.files[os.path.realpath(file.path)] = replace(file, unloaded_ranges=((first_line, last_line),))
+        return first_line, last_line
+
+    def _check_containment(self, path: str, origin: Origin) -> bool:
+        if origin.allows_path(path):
+            return True
+        advice = "Copy the target into the workspace to have it checked."
+        self.problems.add_unreadable(path, "it is a symlink that leads outside the workspace", advice, False)
+        return False
+
+
+def list_existing_files(context: LoadContext, directory: str, names: Iterable[str]) -> list[str]:
+    """Return the paths of those `names` that are files in `directory`, in the order of `names`."""
+    return [path for name in names if context.files.is_file(path := os.path.join(directory, name))]
+
+
+def resolve_targets(context: LoadContext, paths: Iterable[str]) -> list[str]:
+    """Return the distinct resolved `paths` of a workspace, without those that lead outside it."""
+    origin = Origin("project", roots=(context.workspace, context.project))
+    return list(dict.fromkeys(os.path.realpath(path) for path in paths if origin.allows_path(path)))
+
+
+def _get_modification_time(path: str) -> float:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:  # The file exists only in a simulated edit.
+        return 0.0
