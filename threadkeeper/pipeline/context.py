@@ -13,6 +13,7 @@ from threadkeeper.storage.thread_records import ThreadRecords
 
 if TYPE_CHECKING:
     from threadkeeper.inference.engine import Inference
+    from threadkeeper.storage.commitments import CommitmentStore
     from threadkeeper.storage.dismissals import Dismissals
     from threadkeeper.storage.finding_origins import FindingOrigins
     from threadkeeper.storage.journal import Journal
@@ -75,6 +76,12 @@ class Context:
         from threadkeeper.storage.finding_origins import FindingOrigins
 
         return FindingOrigins()
+
+    @functools.cached_property
+    def commitments(self) -> CommitmentStore:
+        from threadkeeper.storage.commitments import CommitmentStore
+
+        return CommitmentStore()
 
     @functools.cached_property
     def inference(self) -> Inference | None:

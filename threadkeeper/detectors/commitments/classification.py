@@ -1,0 +1,241 @@
+"""Decides whether an exchange holds a durable item, and which sentences state it."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from threadkeeper.core.commitments import Citation, Occurrence, Retraction
+from threadkeeper.core.findings import build_evidence
+from threadkeeper.core.threads import Exchange, FileWrite, Message
+from threadkeeper.detectors.commitments import phrases, prose, thresholds
+from threadkeeper.inference.engine import Inference
+from threadkeeper.inference.passages import format_reply_input, has_durability_cue
+
+type PreviousExchangeFinder = Callable[[Exchange], Exchange | None]
+
+_MAX_WRITE_COUNT = 8
+_MAX_WRITTEN_TEXT_LENGTH = 4000
+_MAX_RETRACTION_LENGTH = 400
+_PROBABILITY_EPSILON = 1e-4
+
+
+class ScoredText(NamedTuple):
+    confidence: float
+    message: Message
+    text: str
+
+
+class Candidate:
+    """The texts of one exchange that can state a durable item."""
+
+    def __init__(self, exchange: Exchange, find_previous: PreviousExchangeFinder) -> None:
+        self.exchange = exchange
+        self.source = exchange.request
+        """The user message that has the passages: for a bare "remember that", the one before."""
+        self.request_text = prose.extract_request_text(exchange)
+        self.replies = prose.select_replies(exchange) if self.request_text else []
+        self.passages = prose.select_passages(self.request_text)
+        self.promises = prose.select_promises(self.replies)
+        self.save_claim = prose.find_save_claim(self.request_text, self.replies)
+        self.is_save_requested = prose.is_save_requested(self.request_text)
+        if not self.passages and (self.is_save_requested or self.save_claim):
+            self._adopt_previous_request(find_previous(exchange))
+
+    @property
+    def model_inputs(self) -> list[str]:
+        return [*self.passages, *(format_reply_input(self.request_text, text) for _, text in self.promises)]
+
+    def _adopt_previous_request(self, previous: Exchange | None) -> None:
+        if previous is None or previous.principal != self.exchange.principal:
+            return
+        if len(prose.select_replies(previous)) < len(previous.replies):
+            # The user accepted a relayed notification, so the agent is applying an existing finding's fix.
+            self.promises, self.save_claim = [], None
+        elif self.is_save_requested:
+            self.source = previous.request
+            self.passages = prose.select_passages(prose.extract_request_text(previous))
+
+
+def classify_exchanges(
+    exchanges: Sequence[Exchange], inference: Inference | None, find_previous: PreviousExchangeFinder
+) -> list[Occurrence | None]:
+    """Return each exchange's durable item, if it has one. Without `inference`, only claimed saves are found."""
+    candidates = [Candidate(exchange, find_previous) for exchange in exchanges]
+    if inference is None:
+        return [_build_occurrence(candidate, [], [], None) for candidate in candidates]
+    inputs = [candidate.model_inputs for candidate in candidates]
+    probabilities = iter(inference.score_durability(list(itertools.chain.from_iterable(inputs))))
+    return [
+        _build_occurrence(candidate, *_score_texts(candidate, [next(probabilities) for _ in texts]), inference)
+        for candidate, texts in zip(candidates, inputs, strict=True)
+    ]
+
+
+def extract_retraction(exchange: Exchange, find_previous: PreviousExchangeFinder) -> Retraction | None:
+    """Return the passage in which the user may withdraw an earlier item."""
+    text = prose.extract_request_text(exchange)
+    for pattern in (phrases.RETRACTION_PATTERN, phrases.RECONSIDERATION_PATTERN):
+        passages = prose.select_passages(text) or [text] if pattern.search(text) else []
+        if passage := next(filter(pattern.search, passages), None):
+            previous = find_previous(exchange)
+            return Retraction(
+                request_id=exchange.request.id,
+                thread_id=exchange.thread_id,
+                principal=exchange.principal,
+                is_trusted=exchange.is_trusted,
+                timestamp=exchange.request.timestamp,
+                text=passage[:_MAX_RETRACTION_LENGTH],
+                previous_request_id=previous.request.id if previous else None,
+            )
+    return None
+
+
+def _score_texts(candidate: Candidate, probabilities: list[float]) -> tuple[list[ScoredText], list[ScoredText]]:
+    """Combine the model's `probabilities` with the other signals. Return the passages and the promises."""
+    passage_probabilities = probabilities[: len(candidate.passages)]
+    promise_probabilities = probabilities[len(candidate.passages) :]
+    shared_weight = _compute_exchange_weight(candidate.request_text)
+    is_acknowledged = any(phrases.ACKNOWLEDGEMENT_PATTERN.match(reply.text) for reply in candidate.replies[:1])
+    passage_weight = (
+        thresholds.USER_BIAS
+        + thresholds.ACKNOWLEDGEMENT_WEIGHT * is_acknowledged
+        + thresholds.PROMISE_WEIGHT * max(promise_probabilities, default=0)
+        + thresholds.LONG_MESSAGE_WEIGHT * (len(candidate.passages) > thresholds.LONG_MESSAGE_PASSAGE_COUNT)
+    )
+    passages = [
+        ScoredText(
+            _adjust_probability(probability, shared_weight + passage_weight + _compute_passage_weight(candidate, text)),
+            candidate.source,
+            text,
+        )
+        for text, probability in zip(candidate.passages, passage_probabilities, strict=True)
+    ]
+    promises = [
+        ScoredText(
+            _adjust_probability(probability, shared_weight + thresholds.PROMISE_BIAS + _compute_temporary_weight(text)),
+            reply,
+            text,
+        )
+        for (reply, text), probability in zip(candidate.promises, promise_probabilities, strict=True)
+    ]
+    return passages, promises
+
+
+def _compute_exchange_weight(request_text: str) -> float:
+    is_retraction = phrases.RETRACTION_PATTERN.search(request_text) and not phrases.STANDING_PATTERN.search(
+        request_text
+    )
+    return thresholds.RETRACTION_WEIGHT if is_retraction else 0
+
+
+def _compute_passage_weight(candidate: Candidate, text: str) -> float:
+    has_cue = has_durability_cue(text) or candidate.is_save_requested
+    return thresholds.CUE_WEIGHT * has_cue + _compute_temporary_weight(text)
+
+
+def _compute_temporary_weight(text: str) -> float:
+    is_temporary = phrases.TEMPORARY_PATTERN.search(text) and not phrases.STANDING_PATTERN.search(text)
+    return thresholds.TEMPORARY_WEIGHT if is_temporary else 0
+
+
+def _adjust_probability(probability: float, log_odds_offset: float) -> float:
+    odds = (probability + _PROBABILITY_EPSILON) / (1 - probability + _PROBABILITY_EPSILON) * math.exp(log_odds_offset)
+    return odds / (1 + odds)
+
+
+def _build_occurrence(
+    candidate: Candidate, passages: list[ScoredText], promises: list[ScoredText], inference: Inference | None
+) -> Occurrence | None:
+    user_confidence = max((item.confidence for item in passages), default=0.0)
+    promise = _select_promise(candidate, promises)
+    confidence = max(user_confidence, promise.confidence if promise else 0)
+    if confidence < thresholds.HINT_CONFIDENCE:
+        return None
+    has_promised_content = promise is not None and phrases.has_content(promise.text)
+    is_instruction = (
+        not has_promised_content
+        or candidate.is_save_requested
+        or user_confidence >= min(confidence, thresholds.WARNING_CONFIDENCE)
+    )
+    sentences = _select_sentences(candidate, passages, inference if is_instruction else None)
+    if not sentences and not has_promised_content:
+        return None
+    citations = [_build_citation(candidate.exchange, candidate.source, " ".join(sentences))] if sentences else []
+    if promise:
+        citations.append(_build_citation(candidate.exchange, promise.message, promise.text))
+    # A claim such as "saved to memory" adds nothing to the user's own words, and is false once it is quoted.
+    is_claim_only = is_instruction and sentences and promise and (promise.message, promise.text) == candidate.save_claim
+    exchange = candidate.exchange
+    return Occurrence(
+        request_id=exchange.request.id,
+        runtime=exchange.runtime,
+        thread_id=exchange.thread_id,
+        timestamp=exchange.request.timestamp,
+        kind="instruction" if is_instruction and sentences else "promise",
+        confidence=round(confidence, 3),
+        sentences=sentences,
+        promise=prose.normalize_sentence(promise.text)
+        if promise and has_promised_content and not is_claim_only
+        else "",
+        citations=tuple(citations),
+        is_save_claimed=candidate.save_claim is not None,
+        is_repetition=phrases.REPETITION_PATTERN.search(" ".join(sentences)) is not None,
+        writes=_select_writes(exchange),
+        ended_at=max(message.timestamp for message in (exchange.request, *exchange.replies)),
+    )
+
+
+def _select_promise(candidate: Candidate, promises: list[ScoredText]) -> ScoredText | None:
+    """Return the best promise, preferably one that says what the agent will do."""
+    accepted = [promise for promise in promises if promise.confidence >= thresholds.HINT_CONFIDENCE]
+    if candidate.save_claim:
+        accepted.append(ScoredText(thresholds.SAVE_CLAIM_CONFIDENCE, *candidate.save_claim))
+    if not accepted:
+        return None
+    best = max(accepted, key=lambda promise: (phrases.has_content(promise.text), promise.confidence))
+    return best._replace(confidence=max(promise.confidence for promise in accepted))
+
+
+def _select_sentences(candidate: Candidate, passages: list[ScoredText], inference: Inference | None) -> tuple[str, ...]:
+    """Return the user's sentences that state the item. With `inference`, each passage is narrowed to those."""
+    if passages:
+        minimum = min(max(item.confidence for item in passages), thresholds.WARNING_CONFIDENCE)
+        texts = [item.text for item in passages if item.confidence >= minimum]
+    else:
+        texts = list(filter(has_durability_cue, candidate.passages)) or candidate.passages[:1]
+    sentences = [sentence for text in texts for sentence in _narrow_passage(text, inference)]
+    return tuple(dict.fromkeys(sentences))[: thresholds.MAX_SENTENCE_COUNT]
+
+
+def _narrow_passage(passage: str, inference: Inference | None) -> list[str]:
+    sentences = prose.split_content_sentences(passage)
+    if inference is None or len(sentences) < 2:
+        return sentences
+    passage_probability, *probabilities = inference.score_durability([passage, *sentences])
+    if max(probabilities) < passage_probability * thresholds.SENTENCE_PROBABILITY_RATIO:
+        return [" ".join(sentences)]  # The sentences are durable only together.
+    minimum = max(probabilities) * thresholds.SENTENCE_PROBABILITY_RATIO
+    return [sentence for sentence, probability in zip(sentences, probabilities, strict=True) if probability >= minimum]
+
+
+def _select_writes(exchange: Exchange) -> tuple[FileWrite, ...]:
+    writes = [write for write in exchange.writes if write.path.lower().endswith((".md", ".mdc", ".txt"))]
+    return tuple(
+        msgspec.structs.replace(write, text=write.text[:_MAX_WRITTEN_TEXT_LENGTH])
+        for write in writes[-_MAX_WRITE_COUNT:]
+    )
+
+
+def _build_citation(exchange: Exchange, message: Message, text: str) -> Citation:
+    return Citation(
+        path=exchange.path,
+        line=message.line,
+        quote=build_evidence(exchange.path, message.line, text).quote,
+        thread_id=exchange.thread_id,
+        message_id=message.id,
+        timestamp=message.timestamp,
+        role=message.role,
+    )

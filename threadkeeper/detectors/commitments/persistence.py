@@ -1,0 +1,174 @@
+"""Finds the statements of instruction files that state or contradict a commitment."""
+
+import functools
+import itertools
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from threadkeeper.core.commitments import Commitment, Occurrence, normalize_text
+from threadkeeper.core.instructions import InstructionFile, Statement
+from threadkeeper.detectors.commitments import thresholds
+from threadkeeper.inference.engine import Inference
+from threadkeeper.inference.neighbors import extract_terms
+
+_NEGATION_PATTERN = re.compile(
+    r"\b(?:not?|never|avoid|stop|without)\b|n['’]t\b|[不别別勿禁没沒]", re.IGNORECASE | re.ASCII
+)
+_MAX_MARKUP_RATIO = 4
+
+
+class Support(NamedTuple):
+    """The statements that state a commitment, and its claims that none states."""
+
+    statements: tuple[Statement, ...]
+    missing_claims: tuple[str, ...]
+
+
+class StatementIndex:
+    """The statements that are in effect in a set of files."""
+
+    def __init__(
+        self, files: Sequence[InstructionFile], statements: Iterable[Statement], inference: Inference | None
+    ) -> None:
+        self.files = {file.path: file for file in files}
+        self.statements = [
+            statement
+            for statement in statements
+            if statement.path in self.files
+            and statement.is_loaded
+            and not (statement.is_obsolete or statement.is_example)
+        ]
+        self.inference = inference
+
+    def find_support(self, commitment: Commitment) -> Support:
+        """A commitment is stated if its lesson, its promise or each of its claims is."""
+        for occurrence in commitment.occurrences:
+            if statement := self.find_verbatim(occurrence.text) or self.find_verbatim(occurrence.quoted_text):
+                return Support((statement,), ())
+        occurrence = commitment.representative
+        written = [statement for item in commitment.occurrences for statement in self._find_written(item)]
+        if written and self.inference is None:
+            return Support(tuple(written), ())
+        found = {claim: self._find_stating(claim, written) for claim in occurrence.claims}
+        statements = tuple(dict.fromkeys(itertools.chain.from_iterable(found.values())))
+        if not statements:
+            for text in dict.fromkeys(filter(None, (occurrence.rule, occurrence.promise, occurrence.claim_text))):
+                if statements := self._find_stating(text, written):
+                    return Support(statements, ())
+        return Support(statements, tuple(claim for claim, stating in found.items() if not stating))
+
+    def find_verbatim(self, text: str) -> Statement | None:
+        """Return the statement at which `text` starts in a file, whatever its case, spacing and markup."""
+        expected = normalize_text(text)
+        for statement, start in zip(self.statements, self._normalized_texts, strict=True):
+            if start and expected.startswith(start):
+                span = self.files[statement.path].text[
+                    statement.start : statement.start + _MAX_MARKUP_RATIO * len(text)
+                ]
+                if start == expected or normalize_text(span).startswith(expected):
+                    return statement
+        return None
+
+    def find_contradiction(self, claims: Sequence[str]) -> Statement | None:
+        """Return the statement that contradicts one of `claims` most clearly."""
+        if self.inference is None:
+            return None
+        best_score, best_statement = thresholds.CONTRADICTION, None
+        for claim in claims:
+            for statement in self._find_neighbors(claim):
+                pairs = [(statement.contextual_text, claim), (claim, statement.contextual_text)]
+                score = min(scores.contradiction for scores in self.inference.score_relations(pairs))
+                if score >= best_score:
+                    best_score, best_statement = score, statement
+        return best_statement
+
+    def was_deleted_after_saving(self, occurrence: Occurrence) -> bool:
+        """Return whether the agent saved `occurrence` in a loaded file, from which it has since been deleted."""
+        for write in occurrence.writes:
+            file = self.get_file(write.path)
+            if (
+                write.is_failed
+                or file is None
+                or file.modified_at <= occurrence.ended_at + thresholds.WRITE_DELAY_SECONDS
+            ):
+                continue
+            content = normalize_text(file.text)
+            deleted = [line for line in write.text.splitlines() if normalize_text(line) not in content]
+            if deleted and (self.inference is None or self._entails(" ".join(deleted), occurrence.claim_text)):
+                return True
+        return False
+
+    def get_file(self, path: str) -> InstructionFile | None:
+        return self._files_by_real_path.get(os.path.realpath(path))
+
+    @functools.cached_property
+    def _files_by_real_path(self) -> dict[str, InstructionFile]:
+        return {os.path.realpath(path): file for path, file in self.files.items()}
+
+    @functools.cached_property
+    def _normalized_texts(self) -> list[str]:
+        return [normalize_text(statement.text) for statement in self.statements]
+
+    @functools.cached_property
+    def _terms(self) -> list[set[str]]:
+        return [extract_terms(statement.text) for statement in self.statements]
+
+    def _find_written(self, occurrence: Occurrence) -> list[Statement]:
+        """Return the statements of a write of `occurrence` whose last line of text is in effect now."""
+        written = []
+        for write in occurrence.writes:
+            text, file = normalize_text(write.text), self.get_file(write.path)
+            pairs = zip(self.statements, self._normalized_texts, strict=True)
+            if not text and file and not write.is_failed and not file.unloaded_ranges:
+                # The call does not show its text, so any statement of the file can be the new one.
+                written += [statement for statement in self.statements if statement.path == file.path]
+            elif text:
+                contained = [(statement, part) for statement, part in pairs if part and part in text]
+                # An edit repeats the lines around it, so these alone do not show that the new text is there.
+                is_applied = file is not None and not write.is_failed and not file.unloaded_ranges
+                if is_applied or any(text.endswith(part) for _, part in contained):
+                    written += [statement for statement, _ in contained]
+        return written
+
+    def _find_stating(self, claim: str, written: list[Statement]) -> tuple[Statement, ...]:
+        if statement := self.find_verbatim(claim):
+            return (statement,)
+        if self.inference is None:
+            return self._find_by_terms(claim)
+        neighbors = self._find_neighbors(claim)
+        # A rule can span the sentences of one line, and one claim can combine two rules.
+        groups = [(statement,) for statement in neighbors]
+        groups += [self._get_line_statements(statement) for statement in neighbors] + [tuple(neighbors[:2])]
+        for group in filter(None, dict.fromkeys(groups)):
+            premise = " ".join([group[0].contextual_text, *(statement.text for statement in group[1:])])
+            if self._entails(premise, claim, is_written=group[0] in written):
+                return group
+        return ()
+
+    def _entails(self, premise: str, claim: str, *, is_written: bool = False) -> bool:
+        assert self.inference is not None
+        minimum = thresholds.WRITTEN_ENTAILMENT if is_written else thresholds.PERSISTED_ENTAILMENT
+        return self.inference.score_relations([(premise, claim)])[0].entailment >= minimum
+
+    def _find_by_terms(self, claim: str) -> tuple[Statement, ...]:
+        """Return a statement that mostly consists of the claim's words, and has the same numbers and polarity."""
+        claim_terms = extract_terms(claim)
+        for statement, terms in zip(self.statements, self._terms, strict=True):
+            if (
+                len(terms & claim_terms) >= max(2, thresholds.PERSISTED_TERM_OVERLAP * len(terms))
+                and all(term in claim_terms for term in terms if term.isdecimal())
+                and bool(_NEGATION_PATTERN.search(claim)) == bool(_NEGATION_PATTERN.search(statement.contextual_text))
+            ):
+                return (statement,)
+        return ()
+
+    def _find_neighbors(self, claim: str) -> list[Statement]:
+        assert self.inference is not None
+        texts = [statement.contextual_text for statement in self.statements]
+        neighbors = self.inference.find_neighbors([claim], texts, thresholds.NEIGHBOR_COUNT)[0]
+        return [self.statements[index] for index, similarity in neighbors if similarity >= thresholds.MIN_SIMILARITY]
+
+    def _get_line_statements(self, statement: Statement) -> tuple[Statement, ...]:
+        return tuple(other for other in self.statements if (other.path, other.line) == (statement.path, statement.line))

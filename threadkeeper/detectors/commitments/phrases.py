@@ -1,0 +1,111 @@
+"""Wording that code recognizes without the model. Only a claimed save yields a finding on its own."""
+
+import re
+
+
+def _compile_pattern(*alternatives: str) -> re.Pattern[str]:
+    # With re.ASCII, a word that directly follows a Chinese character still starts at a word boundary.
+    return re.compile("|".join(alternatives).replace("'", "['’]"), re.IGNORECASE | re.ASCII)
+
+
+_FINDING_ID = r"[a-z][2-9][a-z2-9]{2,3}\b"
+_INSTRUCTION_FILE = r"\b(?:claude|agents|gemini|memory|soul|user)(?:\.\w+)?\.md\b"
+_STORE = (
+    rf"(?:{_INSTRUCTION_FILE}|\b(?:memory|memories|notes|(?<!lint )rules?(?: file)?|instructions|preferences)\b"
+    r"(?! (?:cache|buffer|store|leak|usage|table|page|screen|panel|array|list|engine|section)))"
+)
+_STORE_ZH = rf"(?:{_INSTRUCTION_FILE}|\bmemory\b|\brules?\b|记忆|記憶|备忘|備忘|笔记|筆記|小本本|(?:项目|长期)?规则(?:文件|里|中)|偏好)"
+_SAVED = r"(?:saved|added|recorded|stored|written|wrote|noted|logged|put|captured|documented|committed|persisted)"
+_SAVED_ZH = r"(?:保存|记录|記錄|添加|追加|更新|[写寫记記存加放][进進到入在下好])"
+
+CHAT_REPLY_PATTERN = _compile_pattern(
+    rf"\W*(?:(?:fix|save|dismiss|undo|show|保存|修复|忽略|撤销)(?:[\s,，]*{_FINDING_ID})+|undo|撤销"
+    r"|rotate(?: (?:the |this )?thread)?|new thread|换一?个新?线程吧?)\W*"
+)
+NOTIFICATION_PATTERN = _compile_pattern(r"\bthreadkeeper\b", rf"(?:\bfix|\bdismiss|保存|忽略) {_FINDING_ID}[`\"”」]")
+
+SAVE_WORD_PATTERN = _compile_pattern(rf"\b(?:{_SAVED}|memory|my notes)\b", _SAVED_ZH)
+"""A fast test: every claim of a save has one of these words."""
+SAVE_REQUEST_PATTERN = _compile_pattern(
+    r"(?:^|[.,;:!] *|\b(?:please|and|you|also) )(?:remember(?: (?:this|that|it))?(?: ?[:,.!]|$| for )|memori[sz]e\b)",
+    r"^(?:please )?remember (?:that |to )?(?:i|we|my|our|always|never)\b",
+    r"\b(?:make a note|note (?:that|this|it) down|write (?:that|this|it) down|make (?:that|this|it) a rule)\b",
+    rf"\b(?:save|add|put|write|record|store|note)\b.{{0,40}}\b(?:to|in|into)\b.{{0,20}}{_STORE}",
+    r"(?<![动能要会])(?:记住|記住)(?!密码|用户|上次|我的?登录)|[记記]一?下来?(?:[，。：:]|$)",
+    rf"(?:保存|记录|記錄|[写寫记記存加放])[进進到入在].{{0,12}}{_STORE_ZH}",
+)
+SAVE_CLAIM_PATTERN = _compile_pattern(
+    rf"(?:^\W*|[,;:—–-] *|\b(?:i|i've|i have|and|that's|it's|this is|has been) (?:\w+ )?){_SAVED}\b.{{0,100}}?"
+    rf"\b(?:to|in|into) (?:(?:my|your|our|the|project|long-term|persistent|auto|standing|global) ){{0,3}}"
+    rf"[`*]*(?:\S*/)?{_STORE}",
+    r"\b(?:updated my (?:memory|notes)|memory (?:is |has been )?(?:updated|saved)|saved (?:that |this )?as a memory)\b",
+    rf"已经?[^，。]{{0,30}}{_SAVED_ZH}[^，。]{{0,16}}{_STORE_ZH}|{_SAVED_ZH}[^，。]{{0,16}}{_STORE_ZH}[`里中上 ]*了",
+    r"(?:记忆|記憶)已经?(?:更新|保存)",
+)
+"""A reply that names where the item was saved."""
+SAVE_CONFIRMATION_PATTERN = _compile_pattern(
+    r"\b(?:saved|recorded|stored|written down|wrote (?:it|that) down|(?:rule|note) (?:is |was )?added)\b",
+    r"\badded (?:it|that|(?:the|a) (?:rule|note))\b|^\W*added\W*$",
+    rf"已经?{_SAVED_ZH}|{_SAVED_ZH}[来好]?了",
+)
+"""A reply that confirms a save which the user requested."""
+UNCLAIMED_SAVE_PATTERN = _compile_pattern(
+    r"\b(?:already|earlier|previously|failed|unable|if you|want me|shall i|should i|(?:can|could|will|would|'ll) be)\b",
+    rf"(?:n't|\bnot|\bnever|\bcannot|\bnothing)(?: \w+){{0,2}} {_SAVED}\b|[?？]\W*$",
+    rf"(?:没有?|沒有?|未|无法|無法|不能|没能|还没|如果|要不要|可以|之前|早就?)[^，。]{{0,8}}{_SAVED_ZH}|失败|失敗|吗",
+)
+"""A sentence that offers, denies or recalls a save."""
+
+ACKNOWLEDGEMENT_PATTERN = _compile_pattern(
+    r"^\W*(?:understood|noted|got it|will do|point taken|fair(?: enough| point)?[.,!]|sorry|my (?:mistake|bad|apologies)"
+    r"|apologies|i apologi[sz]e|good to know|thanks[.,]|thank you[.,]|right[.,]|agreed)",
+    r"^\W*(?:好的?[，,。]\s*)?(?:明白|了解|收到|知道了|懂了|记住了|记下了|抱歉|对不起|對不起)",
+)
+STANDING_PATTERN = _compile_pattern(
+    r"\b(?:from (?:now|here) on|(?:going|moving) forward|in (?:the )?future|always|never(?! ?mind)|every time)\b",
+    r"以后|以後|今后|今後|往后|从现在|一律|永远|每次",
+)
+TEMPORARY_PATTERN = _compile_pattern(
+    r"\b(?:for (?:now|today|the moment|the next (?:\w+ )?(?:hours?|minutes))|(?:just )?this (?:one time|once)|just once"
+    r"|(?:for|in) this (?:task|run|batch|session|conversation|chat|pr|one)|today only|temporarily)\b",
+    r"暂时|暫時|仅此一次|就这一?次|这一?[轮次回]先|今天先|本次",
+)
+REPETITION_PATTERN = _compile_pattern(
+    r"\b(?:again|i (?:already |have |'ve )?(?:told|said|asked)|you keep|how many times|still)\b",
+    r"说过|說過|怎么又|你又|又忘|多少[次遍]|几[次遍]|老是|再说一[次遍]",
+)
+RETRACTION_PATTERN = _compile_pattern(
+    r"\bnever ?mind\b|\bnvm\b|\bchanged my mind\b|\bno rule needed\b|\btake (?:that|it|this) back\b|\bi take back\b",
+    r"(?<!n't )(?<!not )(?<!dont )(?<!never )\b(?:scratch|forget|ignore|disregard|cancel|drop|scrap|undo|strike) (?:about )?"
+    r"(?:(?:that|it)(?! \w)|what i (?:just )?(?:said|asked)|my (?:last|earlier|previous)|(?:that|the|this)(?: \S+){0,4} "
+    r"(?:rule|preference|thing|instruction|request)\b)",
+    r"撤回|收回(?:刚才|之前|那|这|前)|当我没说|當我沒說|作废|作廢|不算数|改主意|(?:那条|这条|刚才说的|刚才那)[^，。]{0,12}(?:不要了|算了|取消|删[了掉]|不用了)",
+    r"\bvergiss (?:es|das)\b|\boublie (?:ça|ce que)|\bolv[ií]d(?:alo|a (?:eso|lo que))|\besquece\b|取り消し|撤回し|忘れて(?:[。、]|$|ください)",
+    r"취소|забудь",
+)
+"""The user withdraws what they said."""
+RECONSIDERATION_PATTERN = _compile_pattern(
+    r"\b(?:actually|on second thoughts?|after all|(?:go|switch|going) back to|no longer|i was wrong|wait|turns out"
+    r"|no need|(?:don't|dont) (?:need|have) to|you can stop)\b",
+    r"算了|还是.{0,20}吧|改回|换回|恢复|照旧|不用再?.{0,12}了|不必|搞错|说错|记错|等等|やっぱり",
+)
+"""The user may be withdrawing something, which only the model can tell."""
+
+_FILLER_PATTERN = _compile_pattern(
+    _STORE,
+    _STORE_ZH,
+    r"\b(?:remember|memori[sz]e|save[ds]?|add(?:ed)?|put|writ(?:e|ten)|record(?:ed)?|stored?|noted?|make|down|forget"
+    r"|update[ds]?|from|now|here|going|forward|future|next|time|sessions?|threads?|always|never|again|exceptions?|mind"
+    r"|keep|do(?:n't|ne)?|not?|yes|yeah|ok(?:ay)?|please|pls|thanks|sure|good|great|sorry|understood|got|both|two|one"
+    r"|i(?:'ll|'ve)?|you|your|my|we|it|that|this|these|them|the|an?|to|in|into|on|for|and|so|as|is|of|can|will|have"
+    r"|also|just|project|like|way|won't|happen|follow|told|said|how|many|times)\b",
+    r"记住|記住|保存|记录|添加|更新|以后|今后|下次|这样|这个|这条|这点|那个|规则|项目|帮我|一下|已经|明白|收到|抱歉|注意|别忘|不要忘|不会|说过|多少[次遍]"
+    r"|[请把写记存加进到入在下来里中了吧啊哈好的都就也我你它已会再犯对是行]",
+    r"[\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]",
+)
+_MIN_CONTENT_BYTES = 4
+
+
+def has_content(sentence: str) -> bool:
+    """Return whether `sentence` says more than "remember that" or "noted, I will from now on"."""
+    return len(_FILLER_PATTERN.sub("", sentence).encode(errors="replace")) >= _MIN_CONTENT_BYTES

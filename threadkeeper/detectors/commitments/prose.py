@@ -1,0 +1,118 @@
+"""Selects the text of an exchange that can become a lesson."""
+
+import re
+
+from threadkeeper.core.injected_text import strip_injected_text
+from threadkeeper.core.threads import Exchange, Message
+from threadkeeper.detectors.commitments import phrases, thresholds
+from threadkeeper.inference.passages import (
+    estimate_token_count,
+    has_durability_cue,
+    select_promise_sentences,
+    split_sentences,
+    split_user_passages,
+)
+
+_MIN_PASSAGE_TOKEN_COUNT = 2.5
+_QUOTATION = r"\"[^\"\n]{20,}\"|“[^”]{8,}”|「[^」]{8,}」"
+_REPORTED_QUOTATION_PATTERN = re.compile(
+    rf"(?:(?<!\bI )\b(?:says|said|wrote|writes|reads|told (?:me|us)|posted)|(?<!我)(?:说|写着|写道|写的是))[:：, ]*"
+    rf"(?P<quotation>{_QUOTATION})",
+    re.IGNORECASE,
+)
+# A line that introduces somebody else's text, or text to be worked on.
+_PASTE_INTRODUCTION_PATTERN = re.compile(
+    r"^[^\n]{0,200}(?:\b(?:translate|proofread|summari[sz]e|rewrite|review|pasted?|forwarded|says|wrote|sent|found|saw)\b"
+    r"|\bhere(?:['’]s| is| are) (?:the|their|his|her|an?|what)\b|翻译|润色|校对|转发|发来|发的|粘贴|原文|看到|别人|网上)"
+    r"[^\n]{0,120}[:：][ \t]*\n",
+    re.IGNORECASE | re.MULTILINE | re.ASCII,
+)
+_ADOPTION_PATTERN = re.compile(r"\b(?:follow|adopt|apply|remember|from now)\b|遵守|照做|记住|以后", re.IGNORECASE)
+_PRONOUN_PATTERN = re.compile(r"\b(?:i|me|my|we|our|you|your)\b|[我你咱]", re.IGNORECASE | re.ASCII)
+_LIST_MARKER_PATTERN = re.compile(r"^(?:[-*+•#]+|\d{1,2}[.)、])\s+")
+_CODE_FENCE_PATTERN = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+
+
+def extract_request_text(exchange: Exchange) -> str:
+    """Return the user's own words: no injected text, reply to a notification, quotation or introduced paste."""
+    text = strip_injected_text(exchange.request.text)
+    if phrases.CHAT_REPLY_PATTERN.fullmatch(text) or "threadkeeper fix " in text:
+        return ""
+    for introduction in _PASTE_INTRODUCTION_PATTERN.finditer(text):
+        if not _ADOPTION_PATTERN.search(introduction[0]):
+            text = text[: introduction.end()] + _find_closing_remark(text[introduction.end() :])
+            break
+    return _REPORTED_QUOTATION_PATTERN.sub(lambda match: match[0].removesuffix(match["quotation"]) + "…", text)
+
+
+def select_passages(request_text: str) -> list[str]:
+    """Return the passages that can be durable, in order. Of a very long message, the likeliest ones."""
+    passages = [
+        passage.text
+        for passage in split_user_passages(request_text)
+        if estimate_token_count(passage.text) >= _MIN_PASSAGE_TOKEN_COUNT and phrases.has_content(passage.text)
+    ]
+    if len(passages) <= thresholds.MAX_PASSAGE_COUNT:
+        return passages
+
+    def get_priority(index: int) -> tuple[bool, bool, int]:
+        # The user's own remarks address somebody, and surround what was pasted.
+        text, edge_distance = passages[index], min(index, len(passages) - 1 - index)
+        return edge_distance > 0 and not has_durability_cue(text), not _PRONOUN_PATTERN.search(text), edge_distance
+
+    indexes = sorted(range(len(passages)), key=get_priority)[: thresholds.MAX_PASSAGE_COUNT]
+    return [passages[index] for index in sorted(indexes)]
+
+
+def select_replies(exchange: Exchange) -> list[Message]:
+    """Return the replies that do not relay a notification."""
+    return [reply for reply in exchange.replies if not phrases.NOTIFICATION_PATTERN.search(reply.text)]
+
+
+def select_promises(replies: list[Message]) -> list[tuple[Message, str]]:
+    """Return the sentences that resemble a promise, each with its reply."""
+    promises = [
+        (reply, sentence.text)
+        for reply in replies
+        for sentence in select_promise_sentences(reply.text)
+        if not sentence.text.endswith(("?", "？"))
+    ]
+    return promises[: thresholds.MAX_PROMISE_COUNT]
+
+
+def find_save_claim(request_text: str, replies: list[Message]) -> tuple[Message, str] | None:
+    """Return the last sentence in which the agent claims to have saved something for later threads, with its reply."""
+    patterns = [phrases.SAVE_CLAIM_PATTERN]
+    if is_save_requested(request_text):
+        patterns.append(phrases.SAVE_CONFIRMATION_PATTERN)
+    for reply in reversed(replies):
+        if not phrases.SAVE_WORD_PATTERN.search(reply.text):
+            continue
+        for sentence in reversed(split_sentences(_CODE_FENCE_PATTERN.sub("", reply.text))):
+            is_quoted = sentence.text.startswith((">", "|", '"', "“"))
+            is_claim = any(pattern.search(sentence.text) for pattern in patterns)
+            if is_claim and not is_quoted and not phrases.UNCLAIMED_SAVE_PATTERN.search(sentence.text):
+                return reply, sentence.text
+    return None
+
+
+def is_save_requested(request_text: str) -> bool:
+    return phrases.SAVE_REQUEST_PATTERN.search(request_text) is not None and any(
+        phrases.SAVE_REQUEST_PATTERN.search(passage.text) for passage in split_user_passages(request_text)
+    )
+
+
+def split_content_sentences(passage: str) -> list[str]:
+    """Return the sentences of `passage` that have content, each on one line and without a list marker."""
+    sentences = (normalize_sentence(sentence.text) for sentence in split_sentences(passage))
+    return list(filter(phrases.has_content, sentences))
+
+
+def normalize_sentence(sentence: str) -> str:
+    return _LIST_MARKER_PATTERN.sub("", " ".join(sentence.split()))
+
+
+def _find_closing_remark(pasted_text: str) -> str:
+    """Return the last of several paragraphs if it speaks in the first person, as the user does after a paste."""
+    paste, separator, remark = pasted_text.strip().rpartition("\n\n")
+    return separator + remark if paste and re.search(r"\b(?:I|me|we|btw|also)\b|我|另外", remark, re.I) else ""

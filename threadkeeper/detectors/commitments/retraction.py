@@ -1,0 +1,71 @@
+"""Decides whether a later message withdraws or replaces a commitment."""
+
+from collections.abc import Sequence
+
+from threadkeeper.core.commitments import Commitment, Retraction
+from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
+from threadkeeper.detectors.commitments import phrases, thresholds
+from threadkeeper.inference.engine import Inference
+
+
+def is_retracted(
+    commitment: Commitment,
+    commitments: Sequence[Commitment],
+    retractions: Sequence[Retraction],
+    inference: Inference | None,
+) -> bool:
+    """Return whether one of `retractions`, or a later one of the project's `commitments`, ends `commitment`."""
+    last = commitment.occurrences[-1]
+    later = [item for item in retractions if _can_retract(item, commitment)]
+    adjacent = [item.text for item in later if item.previous_request_id == last.request_id]
+    if any(map(phrases.RETRACTION_PATTERN.search, adjacent)):
+        return True
+    if inference is None:
+        return False
+    claim = commitment.representative.claim_text
+    if any(
+        max(_score_contradictions(claim, text, inference)) >= thresholds.RETRACTION_CONTRADICTION for text in adjacent
+    ):
+        return True
+    withdrawals = [item.text for item in later if phrases.RETRACTION_PATTERN.search(item.text)]
+    if _find_similar_texts(claim, withdrawals, thresholds.RETRACTION_SIMILARITY, inference):
+        return True
+    replacements = [
+        *withdrawals,
+        *(item.text for item in later if item.thread_id == last.thread_id),
+        *(other.representative.claim_text for other in commitments if _can_replace(other, commitment)),
+    ]
+    return any(
+        min(_score_contradictions(claim, text, inference)) >= thresholds.CONTRADICTION
+        for text in _find_similar_texts(claim, replacements, thresholds.MIN_REPETITION_SIMILARITY, inference)
+    )
+
+
+def _can_retract(retraction: Retraction, commitment: Commitment) -> bool:
+    return (
+        retraction.principal == commitment.principal
+        and retraction.timestamp >= commitment.last_said_at
+        and retraction.request_id not in commitment.request_ids
+        and (
+            retraction.thread_id in commitment.thread_ids
+            or (retraction.is_trusted and commitment.is_trusted and commitment.principal != UNKNOWN_PRINCIPAL)
+        )
+    )
+
+
+def _can_replace(other: Commitment, commitment: Commitment) -> bool:
+    return (
+        other.speaker_key == commitment.speaker_key
+        and other.last_said_at > commitment.last_said_at
+        and other.confidence >= thresholds.WARNING_CONFIDENCE
+        and other.state != "retracted"
+    )
+
+
+def _find_similar_texts(claim: str, texts: list[str], min_similarity: float, inference: Inference) -> list[str]:
+    neighbors = inference.find_neighbors([claim], texts, thresholds.NEIGHBOR_COUNT)[0]
+    return [texts[index] for index, similarity in neighbors if similarity >= min_similarity]
+
+
+def _score_contradictions(first: str, second: str, inference: Inference) -> list[float]:
+    return [scores.contradiction for scores in inference.score_relations([(first, second), (second, first)])]

@@ -1,0 +1,118 @@
+"""Finds the exchanges that are not classified yet, and classifies them."""
+
+import heapq
+import itertools
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from threadkeeper.core.commitments import Commitment
+from threadkeeper.core.threads import Exchange, Thread
+from threadkeeper.pipeline.context import Context
+from threadkeeper.storage.commitments import Classification
+from threadkeeper.storage.result_cache import compute_fingerprint
+
+CLASSIFIER_REVISION = 1
+"""Increment it when a change of the code alters classifications, so that old exchanges are classified again."""
+BATCH_SIZE = 24
+DEADLINE_SHARE = 0.4
+"""The share of the remaining time that classification uses. The rest is for comparing its results with the files."""
+
+
+class Backlog:
+    """The unclassified exchanges of `threads`, newest first."""
+
+    def __init__(self, context: Context, threads: Sequence[Thread]) -> None:
+        self._context = context
+        self._threads = {(thread.runtime, thread.id): thread for thread in threads}
+        self._has_model = context.inference is not None
+        self._model_version = f"{context.inference.version}.{CLASSIFIER_REVISION}" if context.inference else ""
+        self._generation = f"{context.index.epoch} {self._model_version}"
+        self._watermarks = context.commitments.get_watermarks(self._has_model, self._generation)
+        self._read_watermarks: dict[str, int] = {}
+        self._previous_exchanges: dict[tuple[str, str], dict[str, Exchange]] = {}
+        self._known_commitments: list[Commitment] | None = None
+        self.exchanges = list(self._read_unclassified())
+
+    def classify_exchanges(self) -> None:
+        """Classify and store batches until none is left or the time is up. An exchange is marked only with its result."""
+        context = self._context
+        start_time = time.monotonic()
+        stop_time = context.deadline and start_time + DEADLINE_SHARE * (context.deadline - start_time)
+        for index, batch in enumerate(itertools.batched(self.exchanges, BATCH_SIZE, strict=False)):
+            if index and stop_time is not None and time.monotonic() > stop_time:
+                context.has_pending_work = True
+                return
+            context.progress.update_progress("Classifying messages", index * BATCH_SIZE, len(self.exchanges))
+            self._classify_batch(batch)
+        changed = {key: value for key, value in self._read_watermarks.items() if self._watermarks.get(key) != value}
+        context.commitments.set_watermarks(self._has_model, self._generation, changed)
+
+    def _read_unclassified(self) -> Iterator[Exchange]:
+        threads_by_watermark = defaultdict(list)
+        for thread in self._threads.values():
+            threads_by_watermark[self._watermarks.get(_get_thread_key(thread), 0)].append(thread)
+        streams = itertools.starmap(self._read_exchanges, threads_by_watermark.items())
+        return heapq.merge(*streams, key=lambda exchange: -exchange.request.timestamp)
+
+    def _read_exchanges(self, watermark: int, threads: list[Thread]) -> Iterator[Exchange]:
+        store, last_revision = self._context.commitments, watermark
+        for revision, exchange in self._context.index.read_exchanges(threads, watermark):
+            last_revision = max(last_revision, revision)
+            if not store.is_classified(
+                exchange.project, exchange.request.id, _hash_exchange(exchange), self._model_version
+            ):
+                yield exchange
+        self._read_watermarks |= dict.fromkeys(map(_get_thread_key, threads), last_revision)
+
+    def _classify_batch(self, exchanges: Sequence[Exchange]) -> None:
+        from threadkeeper.detectors.commitments.classification import classify_exchanges, extract_retraction
+        from threadkeeper.detectors.commitments.linking import link_occurrence
+
+        store, inference = self._context.commitments, self._context.inference
+        occurrences = classify_exchanges(exchanges, inference, self._find_previous_exchange)
+        classifications = []
+        for exchange, occurrence in zip(exchanges, occurrences, strict=True):
+            commitment = None
+            if occurrence:
+                # Later exchanges of the batch can repeat this one, so it must be stored before they are linked.
+                thread = self._threads.get((exchange.runtime, exchange.thread_id))
+                located = msgspec.structs.replace(occurrence, is_group=thread is not None and thread.is_group)
+                commitment = link_occurrence(exchange, located, self._list_known_commitments(), inference)
+            retraction = extract_retraction(exchange, self._find_previous_exchange)
+            identity = (exchange.project, exchange.request.id, _hash_exchange(exchange), self._model_version)
+            classifications.append(Classification(*identity, commitment, retraction))
+            if commitment:
+                store.record_classifications(classifications)
+                classifications.clear()
+                self._refresh_known_commitments(exchange.project)
+        store.record_classifications(classifications)
+
+    def _list_known_commitments(self) -> list[Commitment]:
+        if self._known_commitments is None:
+            self._known_commitments = self._context.commitments.list_commitments()
+        return self._known_commitments
+
+    def _refresh_known_commitments(self, project: str) -> None:
+        others = [commitment for commitment in self._list_known_commitments() if commitment.project != project]
+        self._known_commitments = others + self._context.commitments.list_commitments(project)
+
+    def _find_previous_exchange(self, exchange: Exchange) -> Exchange | None:
+        key = (exchange.runtime, exchange.thread_id)
+        if key not in self._previous_exchanges and key in self._threads:
+            newest_first = (item for _, item in self._context.index.read_exchanges([self._threads[key]]))
+            pairs = itertools.pairwise(newest_first)
+            self._previous_exchanges[key] = {later.request.id: earlier for later, earlier in pairs}
+        return self._previous_exchanges.get(key, {}).get(exchange.request.id)
+
+
+def _get_thread_key(thread: Thread) -> str:
+    return f"{thread.runtime} {thread.id} {thread.project}"
+
+
+def _hash_exchange(exchange: Exchange) -> str:
+    """The hash leaves out paths and lines, so that a fork's copy of an exchange has the same one."""
+    texts = [message.text for message in (exchange.request, *exchange.replies)]
+    return compute_fingerprint(texts, [(write.path, write.text, write.is_failed) for write in exchange.writes])

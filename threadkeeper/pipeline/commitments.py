@@ -1,0 +1,94 @@
+"""Keeps the stored commitments up to date, and reports those that no loaded file states."""
+
+from collections.abc import Sequence
+
+from threadkeeper.core.commitments import Assessment, Commitment, hash_text
+from threadkeeper.core.findings import Finding
+from threadkeeper.core.instructions import Statement
+from threadkeeper.core.threads import Thread
+from threadkeeper.detectors.unpersisted_commitment import Environment, detect_unpersisted_commitments
+from threadkeeper.inference.engine import InferenceTimeoutError
+from threadkeeper.pipeline.commitment_backlog import Backlog
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
+
+
+def update_commitments(context: Context, threads: Sequence[Thread]) -> None:
+    """Classify the new exchanges of `threads`, whose messages are indexed."""
+    if not threads:
+        return
+    try:
+        Backlog(context, threads).classify_exchanges()
+    except InferenceTimeoutError:
+        context.has_pending_work = True
+    store = context.commitments
+    store.update_abandoned({thread.id for thread in threads}, context.index.get_abandoned_message_ids(threads))
+    store.update_unknown_principals({thread.id: thread.principal for thread in threads})
+
+
+def count_backlog(context: Context, threads: Sequence[Thread]) -> int:
+    """Return the number of indexed exchanges of `threads` that `update_commitments` would classify."""
+    return len(Backlog(context, threads).exchanges)
+
+
+def collect_commitment_findings(context: Context, snapshot: WorkspaceSnapshot) -> list[Finding]:
+    """Return the project's findings, and close the commitments that are persisted or retracted.
+
+    Without the model, only claimed saves are assessed. A preference that several projects share has the same finding
+    ID in each of them.
+    """
+    store = context.commitments
+    commitments = {
+        commitment.id: commitment
+        for commitment in store.list_commitments(snapshot.project)
+        if commitment.state != "retracted" and (context.inference or commitment.is_save_claimed)
+    }
+    if not commitments:
+        return []
+    assessments = _assess_commitments(context, snapshot, list(commitments.values()))
+    _record_assessments(context, commitments, assessments)
+    relatives = [
+        relative
+        for relative in store.list_relatives(snapshot.project)
+        if relative.state != "retracted" and not context.config.is_excluded(relative.project)
+    ]
+    environment = Environment(snapshot.workspace, context.config.owner_names, store.get_first_run_time(), context.now)
+    return list(detect_unpersisted_commitments(commitments, assessments, relatives, environment))
+
+
+def _assess_commitments(
+    context: Context, snapshot: WorkspaceSnapshot, commitments: list[Commitment]
+) -> list[Assessment]:
+    """At the deadline, return the assessments that are complete."""
+    retractions = context.commitments.list_retractions(snapshot.project)
+    runtimes = tuple(sorted({thread.runtime for thread in snapshot.threads if thread.is_active(context.now)}))
+    model_version = context.inference.version if context.inference else ""
+    assessments: list[Assessment] = []
+
+    def get_rule_time(statement: Statement) -> float:
+        return next(file.modified_at for file in snapshot.files if file.path == statement.path)
+
+    def compute_assessments() -> list[Assessment]:
+        from threadkeeper.detectors.commitments.assessment import Assessor
+
+        assessor = Assessor(snapshot.files, snapshot.statements, runtimes, get_rule_time, context.inference)
+        for assessment in assessor.assess_commitments(commitments, retractions):
+            assessments.append(assessment)  # noqa: PERF402 (a timeout must keep the earlier items)
+        return assessments
+
+    name = f"commitments {bool(model_version)} {snapshot.workspace}"
+    inputs = (snapshot.fingerprint, commitments, retractions, runtimes, model_version)
+    try:
+        return context.result_cache.get_or_compute(name, inputs, list[Assessment], compute_assessments)
+    except InferenceTimeoutError:
+        context.has_pending_work = True
+        return assessments
+
+
+def _record_assessments(context: Context, commitments: dict[str, Commitment], assessments: list[Assessment]) -> None:
+    for assessment in assessments:
+        commitment, rule = commitments[assessment.commitment_id], assessment.contradicting_rule
+        if assessment.state != commitment.state:
+            context.commitments.set_state([commitment.id], assessment.state)
+        if rule and assessment.is_rule_older and commitment.overturned_rule != hash_text(rule.text):
+            context.commitments.record_overturned_rule(commitment.id, hash_text(rule.text))
