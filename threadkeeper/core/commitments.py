@@ -169,7 +169,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
 
 def normalize_text(text: str) -> str:
     """Return the case-folded letters and digits of `text`, which markup and line wrapping do not change."""
-    return "".join(filter(str.isalnum, text.casefold()))
+    return "".join(filter(str.isalnum, text.casefold().replace("&lt;", "")))
 
 
 def hash_text(text: str) -> str:

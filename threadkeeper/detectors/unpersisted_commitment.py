@@ -7,7 +7,7 @@ from threadkeeper.core.commitments import Assessment, Commitment, format_lesson
 from threadkeeper.core.findings import Evidence, Finding, PersistLesson, build_evidence, compute_short_id
 from threadkeeper.core.instructions import Scope, Statement
 from threadkeeper.core.paths import shorten_path
-from threadkeeper.core.principals import is_owner
+from threadkeeper.core.principals import UNKNOWN_PRINCIPAL, is_owner
 from threadkeeper.detectors.commitments import thresholds
 
 _NON_OWNER_ADVICE = (
@@ -52,7 +52,8 @@ def _build_finding(family: list[Commitment], assessment: Assessment, environment
     explanation = _explain_assessment(commitment, assessment, environment.workspace)
     occurrence_count = sum(len(member.occurrences) for member in family)
     english, chinese = _describe_repetition(occurrence_count, len(family))
-    is_by_owner = is_owner(commitment.principal, environment.owners)
+    # `fix` asks the owner whether the words of a headless run are their own.
+    is_fixable = commitment.principal == UNKNOWN_PRINCIPAL or is_owner(commitment.principal, environment.owners)
     lesson = _build_lesson(family, assessment)
     return Finding(
         id=commitment.finding_id,
@@ -62,8 +63,8 @@ def _build_finding(family: list[Commitment], assessment: Assessment, environment
         message=explanation.english + english,
         message_zh=explanation.chinese + chinese,
         evidence=_build_evidence(family, rule),
-        fix=lesson if is_by_owner else None,
-        advice="" if is_by_owner else _NON_OWNER_ADVICE,
+        fix=lesson if is_fixable else None,
+        advice="" if is_fixable else _NON_OWNER_ADVICE,
         principal=commitment.principal,
         thread_ids=tuple(dict.fromkeys(thread_id for member in family for thread_id in member.thread_ids)),
         is_trusted=commitment.is_trusted,

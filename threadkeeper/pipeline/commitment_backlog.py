@@ -2,7 +2,6 @@
 
 import heapq
 import itertools
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -17,8 +16,6 @@ from threadkeeper.storage.result_cache import compute_fingerprint
 CLASSIFIER_REVISION = 1
 """Increment it when a change of the code alters classifications, so that old exchanges are classified again."""
 BATCH_SIZE = 24
-DEADLINE_SHARE = 0.4
-"""The share of the remaining time that classification uses. The rest is for comparing its results with the files."""
 
 
 class Backlog:
@@ -37,12 +34,10 @@ class Backlog:
         self.exchanges = list(self._read_unclassified())
 
     def classify_exchanges(self) -> None:
-        """Classify and store batches until none is left or the time is up. An exchange is marked only with its result."""
+        """Classify batches until none is left or the deadline passes. An exchange is marked only with its result."""
         context = self._context
-        start_time = time.monotonic()
-        stop_time = context.deadline and start_time + DEADLINE_SHARE * (context.deadline - start_time)
         for index, batch in enumerate(itertools.batched(self.exchanges, BATCH_SIZE, strict=False)):
-            if index and stop_time is not None and time.monotonic() > stop_time:
+            if context.is_past_deadline():
                 context.has_pending_work = True
                 return
             context.progress.update_progress("Classifying messages", index * BATCH_SIZE, len(self.exchanges))

@@ -139,7 +139,7 @@ class StatementIndex:
             return self._find_by_terms(claim)
         neighbors = self._find_neighbors(claim)
         # A rule can span the sentences of one line, and one claim can combine two rules.
-        groups = [(statement,) for statement in neighbors]
+        groups: list[tuple[Statement, ...]] = [(statement,) for statement in neighbors]
         groups += [self._get_line_statements(statement) for statement in neighbors] + [tuple(neighbors[:2])]
         for group in filter(None, dict.fromkeys(groups)):
             premise = " ".join([group[0].contextual_text, *(statement.text for statement in group[1:])])

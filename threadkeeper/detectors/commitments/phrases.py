@@ -14,7 +14,10 @@ _STORE = (
     rf"(?:{_INSTRUCTION_FILE}|\b(?:memory|memories|notes|(?<!lint )rules?(?: file)?|instructions|preferences)\b"
     r"(?! (?:cache|buffer|store|leak|usage|table|page|screen|panel|array|list|engine|section)))"
 )
-_STORE_ZH = rf"(?:{_INSTRUCTION_FILE}|\bmemory\b|\brules?\b|记忆|記憶|备忘|備忘|笔记|筆記|小本本|(?:项目|长期)?规则(?:文件|里|中)|偏好)"
+_STORE_ZH = (
+    rf"(?:{_INSTRUCTION_FILE}|\bmemory\b|\brules?\b|记忆|記憶|备忘|備忘"
+    r"|笔记|筆記|小本本|(?:项目|长期)?规则(?:文件|里|中)|偏好)"
+)
 _SAVED = r"(?:saved|added|recorded|stored|written|wrote|noted|logged|put|captured|documented|committed|persisted)"
 _SAVED_ZH = r"(?:保存|记录|記錄|添加|追加|更新|[写寫记記存加放][进進到入在下好])"
 
@@ -57,8 +60,9 @@ UNCLAIMED_SAVE_PATTERN = _compile_pattern(
 """A sentence that offers, denies or recalls a save."""
 
 ACKNOWLEDGEMENT_PATTERN = _compile_pattern(
-    r"^\W*(?:understood|noted|got it|will do|point taken|fair(?: enough| point)?[.,!]|sorry|my (?:mistake|bad|apologies)"
-    r"|apologies|i apologi[sz]e|good to know|thanks[.,]|thank you[.,]|right[.,]|agreed)",
+    r"^\W*(?:understood|noted|got it|will do|point taken|fair(?: enough| point)?[.,!]|sorry"
+    r"|my (?:mistake|bad|apologies)|apologies|i apologi[sz]e|good to know|thanks[.,]|thank you[.,]|right[.,]"
+    r"|agreed)",
     r"^\W*(?:好的?[，,。]\s*)?(?:明白|了解|收到|知道了|懂了|记住了|记下了|抱歉|对不起|對不起)",
 )
 STANDING_PATTERN = _compile_pattern(
@@ -76,11 +80,14 @@ REPETITION_PATTERN = _compile_pattern(
 )
 RETRACTION_PATTERN = _compile_pattern(
     r"\bnever ?mind\b|\bnvm\b|\bchanged my mind\b|\bno rule needed\b|\btake (?:that|it|this) back\b|\bi take back\b",
-    r"(?<!n't )(?<!not )(?<!dont )(?<!never )\b(?:scratch|forget|ignore|disregard|cancel|drop|scrap|undo|strike) (?:about )?"
-    r"(?:(?:that|it)(?! \w)|what i (?:just )?(?:said|asked)|my (?:last|earlier|previous)|(?:that|the|this)(?: \S+){0,4} "
-    r"(?:rule|preference|thing|instruction|request)\b)",
-    r"撤回|收回(?:刚才|之前|那|这|前)|当我没说|當我沒說|作废|作廢|不算数|改主意|(?:那条|这条|刚才说的|刚才那)[^，。]{0,12}(?:不要了|算了|取消|删[了掉]|不用了)",
-    r"\bvergiss (?:es|das)\b|\boublie (?:ça|ce que)|\bolv[ií]d(?:alo|a (?:eso|lo que))|\besquece\b|取り消し|撤回し|忘れて(?:[。、]|$|ください)",
+    r"(?<!n't )(?<!not )(?<!dont )(?<!never )"
+    r"\b(?:scratch|forget|ignore|disregard|cancel|drop|scrap|undo|strike) (?:about )?"
+    r"(?:(?:that|it)(?! \w)|what i (?:just )?(?:said|asked)|my (?:last|earlier|previous)"
+    r"|(?:that|the|this)(?: \S+){0,4} (?:rule|preference|thing|instruction|request)\b)",
+    r"撤回|收回(?:刚才|之前|那|这|前)|当我没说|當我沒說|作废|作廢|不算数|改主意",
+    r"(?:那条|这条|刚才说的|刚才那)[^，。]{0,12}(?:不要了|算了|取消|删[了掉]|不用了)",
+    r"\bvergiss (?:es|das)\b|\boublie (?:ça|ce que)|\bolv[ií]d(?:alo|a (?:eso|lo que))|\besquece\b",
+    r"取り消し|撤回し|忘れて(?:[。、]|$|ください)",
     r"취소|забудь",
 )
 """The user withdraws what they said."""

@@ -3,13 +3,13 @@
 import re
 
 from threadkeeper.core.injected_text import strip_injected_text
+from threadkeeper.core.sentences import split_sentences
 from threadkeeper.core.threads import Exchange, Message
 from threadkeeper.detectors.commitments import phrases, thresholds
 from threadkeeper.inference.passages import (
     estimate_token_count,
     has_durability_cue,
     select_promise_sentences,
-    split_sentences,
     split_user_passages,
 )
 
@@ -23,7 +23,8 @@ _REPORTED_QUOTATION_PATTERN = re.compile(
 # A line that introduces somebody else's text, or text to be worked on.
 _PASTE_INTRODUCTION_PATTERN = re.compile(
     r"^[^\n]{0,200}(?:\b(?:translate|proofread|summari[sz]e|rewrite|review|pasted?|forwarded|says|wrote|sent|found|saw)\b"
-    r"|\bhere(?:['’]s| is| are) (?:the|their|his|her|an?|what)\b|翻译|润色|校对|转发|发来|发的|粘贴|原文|看到|别人|网上)"
+    r"|\bhere(?:['’]s| is| are) (?:the|their|his|her|an?|what)\b"
+    r"|翻译|润色|校对|转发|发来|发的|粘贴|原文|看到|别人|网上)"
     r"[^\n]{0,120}[:：][ \t]*\n",
     re.IGNORECASE | re.MULTILINE | re.ASCII,
 )
@@ -115,4 +116,4 @@ def normalize_sentence(sentence: str) -> str:
 def _find_closing_remark(pasted_text: str) -> str:
     """Return the last of several paragraphs if it speaks in the first person, as the user does after a paste."""
     paste, separator, remark = pasted_text.strip().rpartition("\n\n")
-    return separator + remark if paste and re.search(r"\b(?:I|me|we|btw|also)\b|我|另外", remark, re.I) else ""
+    return separator + remark if paste and re.search(r"\b(?:I|me|we|btw|also)\b|我|另外", remark, re.IGNORECASE) else ""
