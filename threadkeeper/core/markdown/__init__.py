@@ -1,0 +1,1 @@
+"""Parses instruction files into statements, and edits them in place."""
