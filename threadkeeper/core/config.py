@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from threadkeeper.core import defaults
 from threadkeeper.core.exclusions import is_excluded_path
 from threadkeeper.core.findings import FindingKind
 from threadkeeper.core.formatting import BYTES_PER_MEGABYTE
@@ -19,8 +20,8 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 class Thresholds(Section, frozen=True):
-    thread_size_mb: PositiveNumber = 10
-    context_ratio: Annotated[float, Meta(gt=0, le=1)] = 0.85
+    thread_size_mb: PositiveNumber = defaults.THREAD_SIZE_MB
+    context_ratio: Annotated[float, Meta(gt=0, le=1)] = defaults.CONTEXT_RATIO
     """The share of the runtime's compaction threshold from which the context is reported."""
     compaction_count: PositiveInteger = 3
     instruction_file_tokens: PositiveInteger = 5000
@@ -31,8 +32,8 @@ class Thresholds(Section, frozen=True):
 
 
 class Budgets(Section, frozen=True):
-    notification_tokens: Annotated[int, Meta(ge=150)] = 600
-    retrieval_tokens: PositiveInteger = 400
+    notification_tokens: Annotated[int, Meta(ge=150)] = defaults.NOTIFICATION_TOKENS
+    retrieval_tokens: PositiveInteger = defaults.RETRIEVAL_TOKENS
     handoff_tokens: Annotated[int, Meta(ge=300)] = 2000
     consolidation_seconds: PositiveNumber = 600
 

@@ -23,6 +23,8 @@ class HookEvent:
     """For AFTER_TURN: the final reply, which may not be on disk yet."""
     principal: str | None = None
     """The sender, `local` or `unknown`, if the payload or the environment shows it."""
+    bookmark_key: str | None = None
+    """The key of the runtime's own bookmark, if it keeps one per chat."""
     is_group: bool = False
     """Several principals read this thread."""
     context_tokens: int | None = None

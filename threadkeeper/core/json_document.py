@@ -16,6 +16,8 @@ type KeyPath = Sequence[str | int]
 # those that an insertion created, which are the only ones that pruning removes.
 _RETAIN_MARKER = " "
 _TRAILING_COMMENTS = re.compile(r"(?:[ \t]*/\*.*?\*/)*(?:[ \t]*//[^\r\n]*)?")
+_LINE_COMMENT_END = re.compile(r"//[^\n]*+\n\s*+\Z")
+_LINE_END = re.compile(r"[ \t]*,?[ \t]*\r?\n")
 _WHITESPACE = " \t\r\n"
 
 
@@ -134,10 +136,8 @@ class JsonDocument:
         if len(parent.members) == 1 and start == parent.start + 1 and member.comma is None:
             closing_gap = self._newline + self._get_indent(parent.start)
             end += len(closing_gap) * self.text.startswith(closing_gap, end)
-        elif "//" in self.text[self.text.rfind("\n", 0, start) + 1 : start] and "\n" in self.text[start : member.start]:
-            # What follows the member on its line must not join a line comment.
-            if not re.compile(r"[ \t]*,?[ \t]*\r?\n").match(self.text, end):
-                start = member.start
+        elif _LINE_COMMENT_END.search(self.text, 0, member.start) and not _LINE_END.match(self.text, end):
+            start = member.start  # What follows the member on its line must not join a line comment.
         comma = member.comma
         if comma is None and len(parent.members) > 1:
             comma = parent.members[-2].comma

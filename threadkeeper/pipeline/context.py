@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from threadkeeper.storage.dismissals import Dismissals
     from threadkeeper.storage.finding_origins import FindingOrigins
     from threadkeeper.storage.journal import Journal
+    from threadkeeper.storage.notifications import NotificationStore
     from threadkeeper.storage.result_cache import ResultCache
 
 
@@ -64,6 +65,12 @@ class Context:
         from threadkeeper.storage.journal import Journal
 
         return Journal()
+
+    @functools.cached_property
+    def notifications(self) -> NotificationStore:
+        from threadkeeper.storage.notifications import NotificationStore
+
+        return NotificationStore()
 
     @functools.cached_property
     def dismissals(self) -> Dismissals:
