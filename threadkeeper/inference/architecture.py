@@ -36,7 +36,9 @@ def read_module(base: TensorFile, name: str) -> tuple[FloatArray, FloatArray]:
 def read_layer_module(base: TensorFile, layer_index: int, name: str) -> tuple[FloatArray, FloatArray]:
     """Return the weight and the bias of `name`, a key of `PROJECTIONS` or `NORMALIZATIONS`, in a layer."""
     modules = PROJECTIONS.get(name) or (NORMALIZATIONS[name],)
-    weights, biases = zip(*(read_module(base, f"deberta.encoder.layer.{layer_index}.{m}") for m in modules), strict=True)
+    weights, biases = zip(
+        *(read_module(base, f"deberta.encoder.layer.{layer_index}.{m}") for m in modules), strict=True
+    )
     return np.concatenate(weights), np.concatenate(biases)
 
 

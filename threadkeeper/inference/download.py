@@ -85,7 +85,9 @@ def _download_file(file: ModelFile, path: Path, report_progress: Callable[[int],
         return
     partial_path.unlink()
     if not is_resumed:
-        raise DownloadError(f"{url} does not have the SHA-256 {file.sha256}. Retry, or set HF_ENDPOINT to another mirror.")
+        raise DownloadError(
+            f"{url} does not have the SHA-256 {file.sha256}. Retry, or set HF_ENDPOINT to another mirror."
+        )
     _download_file(file, path, report_progress)  # The part that an earlier run left may have been the corrupt one.
 
 

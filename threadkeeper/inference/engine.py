@@ -143,4 +143,6 @@ class Inference:
 
     def _check_deadline(self, remaining_count: int) -> None:
         if remaining_count and self.deadline is not None and time.monotonic() >= self.deadline:
-            raise InferenceTimeoutError(f"The deadline passed with {remaining_count} inputs left. Run the command again.")
+            raise InferenceTimeoutError(
+                f"The deadline passed with {remaining_count} inputs left. Run the command again."
+            )

@@ -1,0 +1,103 @@
+"""Turn the labelled data into tokenized examples, and split off the held-out part."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from threadkeeper.inference import passages
+from threadkeeper.inference.tokenizer import Tokenizer
+from training.public_text import DATA_DIRECTORY, load_real_pairs, load_real_passages
+
+type Task = Literal["durability", "relation"]
+type Target = tuple[float, ...]
+type Errors = dict[tuple[str, ...], float]
+"""The total variation distance between the prediction and the target, by the texts of an example."""
+
+ENTAILMENT, NEUTRAL, CONTRADICTION = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+_DIRECTED_TARGETS = {
+    "same": (ENTAILMENT, ENTAILMENT),
+    "covers": (ENTAILMENT, NEUTRAL),
+    "conflict": (CONTRADICTION, CONTRADICTION),
+    "compatible": (NEUTRAL, NEUTRAL),
+}
+
+
+@dataclass(frozen=True)
+class Example:
+    """One input and its class probabilities. A pair of statements gives two examples, one for each direction."""
+
+    task: Task
+    texts: tuple[str, ...]
+    token_ids: tuple[int, ...]
+    target: Target
+    group: str
+    is_real: bool
+    weight: float = 1.0
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether the example's group (a repository owner, or a set of near twins) is kept out of training."""
+        return zlib.crc32(self.group.lower().encode()) % (8 if self.is_real else 12) == 0
+
+    @property
+    def is_negative(self) -> bool:
+        """Whether the example has the class of most real inputs: not durable, or neutral."""
+        return self.target in {(1.0, 0.0), NEUTRAL}
+
+
+def load_examples(tokenizer: Tokenizer, file_names: Iterable[str], clones_directory: Path) -> list[Example]:
+    """Return the distinct examples of the named files in `data/`. The last label of an input is the one that counts."""
+    examples = (example for name in file_names for example in _read_examples(tokenizer, name, clones_directory))
+    return list({example.texts: example for example in examples}.values())
+
+
+def _read_examples(tokenizer: Tokenizer, file_name: str, clones_directory: Path) -> Iterator[Example]:
+    if file_name.startswith("durability_"):
+        for group, label, user_text, reply in _read_rows(file_name):
+            for text in _select_labelled_inputs(user_text, reply, is_durable=label == "1"):
+                yield _build_durability_example(tokenizer, text, float(label), group, is_real=False)
+    elif file_name.startswith("pairs_"):
+        for group, relation, first, second in _read_rows(file_name):
+            yield from _build_relation_examples(tokenizer, (first, second), relation, group, is_real=False)
+    elif file_name.startswith("real_passages"):
+        for repo, role, text, user_text, share, *_ in load_real_passages(clones_directory, file_pattern=file_name):
+            model_input = text if role == "user" else passages.format_reply_input(user_text, text)
+            yield _build_durability_example(tokenizer, model_input, share, repo.partition("/")[0], is_real=True)
+    elif file_name.startswith("real_rules"):
+        for repo, first, second, relation, *_ in load_real_pairs(clones_directory, file_pattern=file_name):
+            yield from _build_relation_examples(
+                tokenizer, (first, second), relation, repo.partition("/")[0], is_real=True
+            )
+
+
+def _read_rows(file_name: str) -> Iterator[list[str]]:
+    for line in (DATA_DIRECTORY / file_name).read_text(encoding="utf-8").split("\n"):
+        if line:
+            yield line.replace("⏎", "\n").split("\t")
+
+
+def _select_labelled_inputs(user_text: str, reply: str, *, is_durable: bool) -> list[str]:
+    """Return the inputs of an exchange to which its label certainly applies."""
+    user_inputs = [passage.text for passage in passages.split_user_passages(user_text)]
+    promises = [passages.format_reply_input(user_text, s.text) for s in passages.select_promise_sentences(reply)]
+    if not is_durable:
+        return user_inputs + promises
+    # The label does not say which passage is durable, or whether only the promise is.
+    if promises and not passages.has_durability_cue(user_text):
+        return promises
+    return [" ".join(user_inputs), *promises] if user_inputs else promises
+
+
+def _build_durability_example(tokenizer: Tokenizer, text: str, label: float, group: str, *, is_real: bool) -> Example:
+    return Example("durability", (text,), tuple(tokenizer.encode_text(text)), (1 - label, label), group, is_real)
+
+
+def _build_relation_examples(
+    tokenizer: Tokenizer, pair: tuple[str, str], relation: str, group: str, *, is_real: bool
+) -> list[Example]:
+    return [
+        Example("relation", texts, tuple(tokenizer.encode_pair(*texts)), target, group, is_real)
+        for texts, target in zip((pair, (pair[1], pair[0])), _DIRECTED_TARGETS[relation], strict=True)
+    ]
