@@ -81,7 +81,9 @@ def test_statement_in_an_unloaded_range_is_not_loaded():
     assert [statement.is_loaded for statement in parse_statements(file)] == [True, False]
 
 
-@pytest.mark.parametrize("unit", ["<!--\n", "<!--", "`", "~~a ", "> ", "- ", "<a ", "<a>\n", "(", "*", "|a\n|-\n", " "])
+@pytest.mark.parametrize(
+    "unit", ["<!--\n", "<!--", "`", "~~a ", "> ", "- ", "<a ", "<a>\n", "(", "*", "|a\n|-\n", "> # a\nb\n"]
+)
 def test_repeated_markup_is_parsed(unit):
     assert parse_text(f"Use npm.\n\n{unit * 5000}")[0].text == "Use npm."
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, blockquote
 from markdown_it.token import Token
 
 type BlockKind = Literal["heading", "paragraph", "header", "row", "code", "comment", "tag", "break"]
@@ -135,7 +135,21 @@ def _build_parser() -> MarkdownIt:
     parser.core.ruler.enableOnly(["normalize", "block"])
     parser.block.ruler.before("heading", "comment", _parse_comment, {"alt": _INTERRUPTED_RULES})
     parser.block.ruler.before("heading", "tag", _parse_tag_line, {"alt": _INTERRUPTED_RULES})
+    parser.block.ruler.at("blockquote", _parse_quotation, {"alt": _INTERRUPTED_RULES})
     return parser
+
+
+def _parse_quotation(state: StateBlock, first_line: int, end_line: int, is_silent: bool) -> bool:
+    """Accept a block quote without lazy continuation lines, for which the library's search takes quadratic time."""
+    if is_silent:
+        return blockquote(state, first_line, end_line, is_silent)
+    line = first_line
+    while line < end_line and state.src.startswith(">", state.bMarks[line] + state.tShift[line]):
+        line += 1
+    line_max, state.lineMax = state.lineMax, line
+    is_accepted = blockquote(state, first_line, line, is_silent)
+    state.lineMax = line_max
+    return is_accepted
 
 
 def _parse_comment(state: StateBlock, first_line: int, end_line: int, is_silent: bool) -> bool:
