@@ -12,7 +12,7 @@ from training.network import LORA_SCALE, Network
 
 
 def write_adapter(network: Network, heads: dict[str, tuple[Tensor, Tensor]]) -> None:
-    """Write the low-rank updates of `network`, with `LORA_SCALE` folded in, and each task's (weight, bias) in `heads`."""
+    """Write the low-rank updates of `network`, times `LORA_SCALE`, and each task's (weight, bias) in `heads`."""
     tensors = {
         name: (tensor * (LORA_SCALE if name.endswith(".up") else 1)).half()
         for name, tensor in network.layers.state_dict(prefix="layers.").items()

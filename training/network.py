@@ -108,7 +108,7 @@ class Layer(nn.Module):
         self._is_last = index == architecture.LAYER_COUNT - 1
 
     def forward(self, hidden: Tensor, mask: Tensor) -> Tensor:
-        """Return the next hidden state. The last layer returns only the first token, which is all that its head reads."""
+        """Return the next hidden state. The last layer returns only the first token, which its head reads."""
         context = self._compute_attention(hidden, mask)
         if self._is_last:
             hidden, context = hidden[:, :1], context[:, :1]

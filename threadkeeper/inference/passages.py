@@ -14,18 +14,21 @@ _WHITESPACE_PATTERN = re.compile(r"\s")
 _LETTER_PATTERN = re.compile(r"[^\W\d_]")
 _LINE_PATTERN = re.compile(r"[^\n]+")
 
-_BLOCK_OPENING_PATTERN = re.compile(r"^[ \t]*(?:(`{3,}(?=[^`\n]*$)|~{3,})|<([A-Za-z][\w-]*)(?:[ \t][^<>\n]*)?>)", re.M)
+_BLOCK_OPENING_PATTERN = re.compile(
+    r"^[ \t]*(?:(`{3,}(?=[^`\n]*$)|~{3,})|<([A-Za-z][\w-]*)(?:[ \t][^<>\n]*)?>)", re.MULTILINE
+)
 _INLINE_LITERAL_PATTERN = re.compile(r"`[^`]+`|https?://[!-~]+|@[\w./\\-]+", re.ASCII)
 _CODE_SYMBOL_PATTERN = re.compile(r"[{}\[\]<>=|\\/_$;()]|\d+")
 _PASTED_LINE_PATTERN = re.compile(
     r"""
     [>|│┃├└┌╭╰⎿✓✔✗✘❯➜] | \$\ | PS\ [A-Z]: | [\w.-]+@[\w.-]+[:\ ]\S*\ ?[$%\#] | @@ | (?:\+\+\+|---)\ [ab]/ | diff\ --git
     | \[?(?:\d{4}[-/]\d\d[-/]\d\d[T\ ])?\d\d:\d\d:\d\d | \[?(?:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL)\b[\]:\ ]
-    | (?:Uncaught\ )?[\w.]*[a-z](?:Error|Exception|Warning): | (?:error|warning|fatal|hint)(?:\[\w+\])?:\ | npm\ (?:ERR!|WARN|error)
+    | (?:Uncaught\ )?[\w.]*[a-z](?:Error|Exception|Warning): | (?:error|warning|fatal|hint)(?:\[\w+\])?:\
+    | npm\ (?:ERR!|WARN|error)
     | Traceback\ \( | File\ ".*",\ line | at\ \S+\ ?\(.*[:)] | at\ \S+:\d | [\w./\\-]+\.\w+:\d+:\d+ | Caused\ by:
     | //|/\*|\*/|\#include|\#!/ | "[\w-]+":\ | </?[A-Za-z][\w-]*[\ >/].*>$
     | (?:def|class|func|fn|function)\ \w+\ ?[({:] | (?:const|let|var)\ \w+\ ?[=:] | import\ (?:[\w.]+;?$|.*\ from\ ['"])
-    | from\ [\w.]+\ import\ | [\w.]+\ [+-]?=\ \S+$ | .*(?:[{}]|\);)$
+    | from\ [\w.]+\ import\ | [\w.]+\ [+-]?=\ \S+$ | \} | .*(?:\{|\ \})$ | (?=.*\);$).*\w\(
     """,
     re.VERBOSE | re.ASCII,
 )

@@ -23,7 +23,7 @@ def build_rotation() -> FloatArray:
 
 
 def quantize_weight(weight: FloatArray) -> tuple[NDArray[np.int8], FloatArray]:
-    """Rotate and quantize `weight` (outputs by inputs). Return the levels (inputs by outputs) and each output's scale."""
+    """Rotate and quantize `weight` (outputs by inputs) into levels (inputs by outputs) and each output's scale."""
     rotated = (weight.reshape(-1, ROTATION_BLOCK_SIZE) @ build_rotation()).reshape(weight.shape)
     scales = np.abs(rotated).max(axis=1) / np.float32(MAX_WEIGHT_LEVEL)
     return np.ascontiguousarray(np.rint(rotated / scales[:, None]).astype(np.int8).T), scales

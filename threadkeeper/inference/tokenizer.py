@@ -19,7 +19,7 @@ _START_ID, _SEPARATOR_ID, _UNKNOWN_ID = 1, 2, 3
 _FIRST_TEXT_ID = 260  # Lower IDs are control tokens and bytes, which text must not produce.
 _MAX_PIECE_LENGTH = 16
 _UNKNOWN_SCORE = -30.0
-_WORD_PATTERN = re.compile(r"[^\s▁\u200b\u200c\u200e\u200f\ufeff\ufffd]+")
+_WORD_PATTERN = re.compile(r"[^\s▁\u200b-\u200f\ufeff\ufffd]+")
 _CONTROL_PATTERN = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f]")
 
 
