@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from threadkeeper.actions.announcements import announce_change
 from threadkeeper.actions.steps import Step, decode_steps, encode_steps
 from threadkeeper.core.directories import PRIVATE_FILE_MODE, create_private_directory, get_data_directory
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
@@ -62,6 +63,7 @@ def apply_change_set(context: Context, change_set: ChangeSet) -> JournalEntry:
             with contextlib.suppress(Exception):
                 _revert_steps(context, entry, started_steps, "rolled-back")
             raise
+    announce_change(context, entry, steps)
     return entry
 
 
@@ -101,6 +103,7 @@ def undo_change(context: Context, entry: JournalEntry) -> None:
             with contextlib.suppress(Exception):
                 _save_entry(context, entry, steps, "applied")
             raise
+    announce_change(context, entry, steps)
 
 
 def recover_interrupted_changes(context: Context) -> list[JournalEntry]:

@@ -18,9 +18,11 @@ class DismissalStep(Step, kw_only=True):
 
     def apply(self, context: Context) -> None:
         context.dismissals.set_dismissal(self.project, self.finding_id, self.dismissal)
+        context.notifications.set_withdrawn(self.project, self.finding_id, True)
 
     def revert(self, context: Context) -> None:
         context.dismissals.set_dismissal(self.project, self.finding_id, self.previous)
+        context.notifications.set_withdrawn(self.project, self.finding_id, False)
 
 
 def plan_dismissal(context: Context, findings: list[Finding], *, days: float | None, is_by_agent: bool) -> ChangeSet:

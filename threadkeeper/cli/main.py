@@ -21,6 +21,9 @@ COMMAND_NAMES = (
     "dismiss",
     "log",
     "undo",
+    "install",
+    "uninstall",
+    "doctor",
     "model",
 )
 

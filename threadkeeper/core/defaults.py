@@ -1,4 +1,6 @@
-"""The config defaults that hooks need without loading the config's schema. Hooks import this module."""
+"""What hooks need to know about the config without loading its schema. Hooks import this module."""
+
+USER_CONFIG_NAME = "config.yaml"
 
 THREAD_SIZE_MB = 10
 CONTEXT_RATIO = 0.85

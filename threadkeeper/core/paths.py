@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from threadkeeper.core.defaults import USER_CONFIG_NAME
 from threadkeeper.core.directories import (
     get_cache_directory,
     get_config_directory,
@@ -12,7 +13,7 @@ from threadkeeper.core.directories import (
 
 
 def get_user_config_path() -> Path:
-    return Path(get_config_directory(), "config.yaml")
+    return Path(get_config_directory(), USER_CONFIG_NAME)
 
 
 def get_data_path(*parts: str) -> Path:

@@ -12,6 +12,7 @@ from threadkeeper.pipeline.commitments import collect_commitment_findings, updat
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_snapshot, collect_configuration_findings
 from threadkeeper.pipeline.lifecycle import apply_dismissals, filter_visible_findings, sort_findings
+from threadkeeper.pipeline.notifications import publish_findings
 from threadkeeper.pipeline.rules import collect_rule_findings
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.pipeline.threads import collect_thread_findings, index_messages, load_threads
@@ -65,7 +66,9 @@ def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
         ]
         origin = FindingOrigin(snapshot.workspace, context.use_model)
         context.finding_origins.record_origin(origin, {finding.id for finding in found})
-        for finding in apply_dismissals(context, snapshot, found):
+        found = list(apply_dismissals(context, snapshot, found))
+        publish_findings(context, snapshot, found)
+        for finding in found:
             # A user-wide file or a shared thread yields the same finding in several workspaces.
             key = (finding.id, finding.evidence[0].path)
             if key not in reported_keys:

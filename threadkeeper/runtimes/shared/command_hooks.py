@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.protocol import Diagnosis
 
 HOOK_COMMAND_NAME = "threadkeeper-hook"
+HOOK_TIMEOUT_SECONDS = 10
+PLUGIN_NAME = "threadkeeper"
 _OWN_COMMAND = re.compile(rf"{HOOK_COMMAND_NAME}(?:\.exe)?['\"]? ")
 
 type Handler = dict[str, Any]
@@ -71,22 +74,40 @@ def plan_hook_merge(path: str, handlers: Mapping[str, Handler], *, allow_json5: 
     return plan_json_edit(path, lambda document: merge_hooks(document, handlers), allow_json5=allow_json5)
 
 
-def diagnose_hook_file(runtime: str, path: str, events: tuple[str, ...], *, allow_json5: bool = False) -> Diagnosis:
-    """Report whether the file `path` has a handler for each of `events`, and whether their executable exists."""
+def find_enabled_plugin(plugins: object) -> str | None:
+    """Return threadkeeper's `name@marketplace` if `plugins` maps it to true or to a table that is not disabled."""
+    for name, state in plugins.items() if isinstance(plugins, dict) else ():
+        is_enabled = state.get("enabled", True) if isinstance(state, dict) else state
+        if name.startswith(f"{PLUGIN_NAME}@") and is_enabled:
+            return str(name)
+    return None
+
+
+def diagnose_hook_file(
+    runtime: str, path: str, events: tuple[str, ...], *, plugin: str | None = None, allow_json5: bool = False
+) -> list[Diagnosis]:
+    """Report whether the file `path` has a working handler for each of `events`, or `plugin` supplies them."""
     subject, install = f"{runtime} hooks", f"Run `threadkeeper install {runtime}`."
+    diagnoses = []
+    if plugin:
+        is_on_path = shutil.which(HOOK_COMMAND_NAME) or shutil.which(
+            os.path.expanduser(f"~/.local/bin/{HOOK_COMMAND_NAME}")
+        )
+        repair = None if is_on_path else f"Put {HOOK_COMMAND_NAME} on PATH, or run `threadkeeper install {runtime}`."
+        diagnoses.append(Diagnosis(f"{runtime} plugin", f"{plugin} is enabled", repair))
     try:
         installed = list(list_own_handlers(load_json_document(path, allow_json5=allow_json5)))
     except UnreadableFileError as error:
-        return Diagnosis(subject, str(error), f"Correct the file. {install}")
+        return [*diagnoses, Diagnosis(subject, str(error), f"Correct the file. {install}")]
     if not installed:
-        return Diagnosis(subject, "not installed", install)
+        return diagnoses or [Diagnosis(subject, "not installed", install)]
     if missing_events := [event for event in events if event not in {item.event for item in installed}]:
-        return Diagnosis(subject, f"{path} has no handler for {', '.join(missing_events)}", install)
+        return [*diagnoses, Diagnosis(subject, f"{path} has no handler for {', '.join(missing_events)}", install)]
     for item in installed:
         executable = _get_executable(item.handler["command"])
         if os.path.isabs(executable) and not os.access(executable, os.X_OK):
-            return Diagnosis(subject, f"the command {executable} no longer exists", install)
-    return Diagnosis(subject, f"installed in {path}")
+            return [*diagnoses, Diagnosis(subject, f"the command {executable} no longer exists", install)]
+    return [*(item._replace(repair=None) for item in diagnoses), Diagnosis(subject, f"installed in {path}")]
 
 
 def _get_executable(command: str) -> str:

@@ -1,0 +1,44 @@
+"""Tells hooks about a change, so that they drop its finding and update the threads that hold the old rules."""
+
+import sqlite3
+import time
+from pathlib import PurePath
+
+from threadkeeper.actions.file_step import FileStep
+from threadkeeper.actions.steps import Step
+from threadkeeper.core.threads import ACTIVE_SECONDS
+from threadkeeper.core.workspace import find_project_root
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.finding_summaries import format_location
+from threadkeeper.storage.failure_log import log_failure
+from threadkeeper.storage.journal import JournalEntry
+
+
+def announce_change(context: Context, entry: JournalEntry, steps: list[Step]) -> None:
+    """Call it when `entry` has been applied or undone. A failure is logged, because the change stands regardless."""
+    try:
+        store, project = context.notifications, find_project_root(entry.workspace)
+        with store.connection:
+            if entry.finding_id:
+                store.set_withdrawn(project, entry.finding_id, entry.state == "applied")
+            if entry.thread_update:
+                texts = _format_update(entry, entry.thread_update, format_edited_paths(entry, steps))
+                for thread_id in store.list_active_thread_ids(project, time.time() - ACTIVE_SECONDS):
+                    store.queue_message(thread_id, *texts, is_for_user=False)
+    except (OSError, sqlite3.Error) as error:
+        log_failure("announcement", error)
+
+
+def format_edited_paths(entry: JournalEntry, steps: list[Step]) -> str:
+    """Return the files that `steps` edit, without git's own."""
+    paths = [step.edit.path for step in steps if isinstance(step, FileStep)]
+    return ", ".join(format_location(path, entry.workspace) for path in paths if ".git" not in PurePath(path).parts)
+
+
+def _format_update(entry: JournalEntry, thread_update: str, paths: str) -> tuple[str, str]:
+    if entry.state == "applied":
+        return thread_update, f"{paths} 中的规则已修改，请以文件的当前内容为准。"
+    return (
+        f"The last change to the rules in {paths} was undone; follow that file as it is now.",
+        f"对 {paths} 中规则的修改已撤销，请以文件的当前内容为准。",
+    )

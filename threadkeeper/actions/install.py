@@ -1,0 +1,69 @@
+"""Plans the installation and the removal of hooks."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Callable, Iterable
+
+from threadkeeper.actions.changes import ChangeSet
+from threadkeeper.actions.file_step import FileStep
+from threadkeeper.core.directories import get_config_directory
+from threadkeeper.core.errors import ThreadkeeperError, UnreadableFileError
+from threadkeeper.core.text_files import FileEdit
+from threadkeeper.runtimes.protocol import InstallationModule
+from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
+from threadkeeper.runtimes.shared.command_hooks import HOOK_COMMAND_NAME
+
+
+def list_present_runtimes() -> list[str]:
+    return [runtime for runtime in RUNTIME_NAMES if load_installation_module(runtime).is_present()]
+
+
+def find_hook_executable() -> str:
+    """Return the absolute path of this installation's hook command, because a runtime's PATH may lack it."""
+    directories = [sysconfig.get_path("scripts"), os.path.dirname(os.path.realpath(sys.argv[0]))]
+    executable = shutil.which(HOOK_COMMAND_NAME, path=os.pathsep.join(directories))
+    if executable is None:
+        raise ThreadkeeperError(f"{HOOK_COMMAND_NAME} is not in {directories[0]}; reinstall threadkeeper")
+    return executable
+
+
+def plan_installation(runtimes: Iterable[str]) -> tuple[ChangeSet, dict[str, str]]:
+    """Return the change for the runtimes whose settings parse, and for each other runtime the cause."""
+    executable = find_hook_executable()
+    return _plan_settings_change("Install hooks in", runtimes, lambda module: module.plan_install(executable))
+
+
+def plan_uninstallation(runtimes: Iterable[str]) -> tuple[ChangeSet, dict[str, str]]:
+    """Return the change for the runtimes whose settings parse, and for each other runtime the cause."""
+    return _plan_settings_change("Remove hooks from", runtimes, lambda module: module.plan_uninstall())
+
+
+def plan_status_lines(runtimes: Iterable[str]) -> ChangeSet:
+    """An adapter that has `plan_status_line` supports one. The change has no step for a runtime that has one already."""
+    executable = find_hook_executable()
+
+    def plan_edits(module: InstallationModule) -> list[FileEdit]:
+        return module.plan_status_line(executable) if hasattr(module, "plan_status_line") else []
+
+    return _plan_settings_change("Add a status line to", runtimes, plan_edits)[0]
+
+
+def _plan_settings_change(
+    summary: str, runtimes: Iterable[str], plan_edits: Callable[[InstallationModule], list[FileEdit]]
+) -> tuple[ChangeSet, dict[str, str]]:
+    edits_by_runtime, causes = {}, {}
+    for runtime in runtimes:
+        try:
+            if edits := plan_edits(load_installation_module(runtime)):
+                edits_by_runtime[runtime] = edits
+        except UnreadableFileError as error:
+            causes[runtime] = str(error)
+    change_set = ChangeSet(
+        summary=f"{summary} {', '.join(edits_by_runtime)}",
+        # Repeated `undo` in a project must not reach the installation.
+        workspace=get_config_directory(),
+        steps=[FileStep(edit=edit) for edits in edits_by_runtime.values() for edit in edits],
+    )
+    return change_set, causes

@@ -1,0 +1,153 @@
+"""Fits notices into the token budget, and records them as delivered. The caller holds the store's write lock."""
+
+import json
+import sqlite3
+
+from threadkeeper.core.formatting import escape_control_characters
+from threadkeeper.core.hook_event import BEFORE_TURN
+from threadkeeper.core.injected_text import mark_injected_text
+from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
+from threadkeeper.hook.call import HookCall
+from threadkeeper.hook.notices import Notice, NoticeCollector
+from threadkeeper.hook.wording import format_text
+from threadkeeper.runtimes.registry import load_hook_protocol_module
+
+USER_INTERVAL_SECONDS = 86_400
+MAX_UNQUOTED_NOTICES = 5
+MAX_USER_LINES = 3
+MAX_USER_QUOTE_TOKENS = 60
+FRAME_TOKENS = 25
+"""The markers, and the line that counts what did not fit."""
+
+
+def deliver_notices(call: HookCall, acknowledgement: str) -> tuple[str, str]:
+    """Return the texts for the agent and for the user."""
+    user_lines: list[str] = []
+    lines = _claim_messages(call, user_lines) + ([acknowledgement] if acknowledgement else [])
+    handoff = _claim_handoff(call) if call.event.can_inject else ""
+    # Runtimes cap the size of one injection, so after a handoff the notices wait for the next call.
+    if call.event.can_inject and (not handoff or not load_hook_protocol_module(call.runtime).INJECTED_TEXT_PERSISTS):
+        budget = call.settings.notification_tokens - FRAME_TOKENS - sum(map(estimate_tokens, lines))
+        lines += _claim_notices(call, NoticeCollector(call).collect_notices(), budget, user_lines)
+    blocks = [handoff, mark_injected_text(escape_control_characters("\n".join(lines))) if lines else ""]
+    user_text = "\n".join(f"threadkeeper: {line}" for line in user_lines[:MAX_USER_LINES])
+    if len(user_lines) > MAX_USER_LINES:
+        user_text += "\n" + format_text("overflow", call.language, count=len(user_lines) - MAX_USER_LINES)
+    can_notify_user = call.event.can_notify_user and user_text
+    return "\n".join(filter(None, blocks)), escape_control_characters(user_text) if can_notify_user else ""
+
+
+def report_config_error(call: HookCall) -> str:
+    """Return the text that tells the local user, at most daily, that an invalid config has stopped the reminders."""
+    if not call.event.can_notify_user:
+        return ""
+    with call.store.connection:
+        if not _claim_daily_notice(call, "user", call.settings.error):
+            return ""
+    return escape_control_characters(f"threadkeeper: reminders are off until this is corrected: {call.settings.error}")
+
+
+def estimate_tokens(text: str) -> int:
+    """Return an estimate that errs upwards. Loading a tokenizer would take ten times as long as the hook."""
+    ascii_count = len(text.encode("ascii", "ignore"))
+    return ascii_count // 3 + (len(text.encode(errors="replace")) - ascii_count) // 2 + 1
+
+
+def _claim_messages(call: HookCall, user_lines: list[str]) -> list[str]:
+    event, store, lines = call.event, call.store, []
+    for row in store.list_messages(event.thread_id):
+        if row["undo_until_prompt"] is not None:
+            continue
+        text = row[f"text_{call.language}"]
+        if row["change_id"]:
+            text += " " + format_text("undo", call.language, change_id=row["change_id"])
+        key = f"message {row['id']}"
+        if row["is_for_user"] and event.can_notify_user and _claim_daily_notice(call, event.thread_id, key):
+            user_lines.append(text)
+        if event.can_inject and (not lines or sum(map(estimate_tokens, lines)) < call.settings.notification_tokens / 2):
+            # The user reads the outcome in this turn's reply, and can answer it with the next prompt.
+            store.set_undo_limit(row["id"], call.thread["prompt_count"] + (1 if event.kind == BEFORE_TURN else 2))
+            lines.append(format_text("outcome", call.language, text=text) if row["is_for_user"] else text)
+    return list(dict.fromkeys(lines))
+
+
+def _claim_handoff(call: HookCall) -> str:
+    thread_id = call.event.thread_id
+    for row in call.store.list_handoffs(call.runtime):
+        if row["new_thread_id"] is None and _is_successor(call, row):
+            call.store.assign_handoff(row["old_thread_id"], thread_id)
+            call.records.record_rotation(row["old_thread_id"], thread_id)
+        elif row["new_thread_id"] != thread_id:
+            continue
+        key = f"handoff {row['old_thread_id']} {row['created_at']}"
+        delivery = call.store.get_deliveries(thread_id).get(key)
+        if delivery is None:
+            call.store.record_delivery(thread_id, key)
+            return str(row["text"])
+        is_compacted = delivery["delivered_at"] < call.thread["compacted_at"]
+        if not (load_hook_protocol_module(call.runtime).INJECTED_TEXT_PERSISTS or is_compacted):
+            return str(row["text"])
+    return ""
+
+
+def _is_successor(call: HookCall, handoff: sqlite3.Row) -> bool:
+    """Two threads of the unknown principal may belong to different people, unless one bookmark or `/clear` links them."""
+    is_newer = (call.thread["started_at"] or 0) > handoff["created_at"]
+    if handoff["bookmark_key"] is not None:
+        return is_newer and handoff["bookmark_key"] in (call.event.bookmark_key, call.viewer.principal)
+    is_same_person = handoff["principal"] == call.viewer.principal and (
+        call.viewer.principal != UNKNOWN_PRINCIPAL or call.viewer.is_owner
+    )
+    return is_newer and is_same_person and handoff["launch_directory"] == call.launch_directory
+
+
+def _claim_notices(call: HookCall, notices: list[Notice], budget: int, user_lines: list[str]) -> list[str]:
+    """Return the lines that fit in `budget` tokens. A quote that does not fit waits; anything else is only counted."""
+    header = format_text("header", call.language)
+    remaining = available = budget - estimate_tokens(header)
+    lines: list[str] = []
+    unquoted_count = overflow_count = 0
+    is_new_to_user = False
+    for notice in notices:
+        line = "- " + _append_quote(notice.text, notice.quote, available - estimate_tokens(notice.text) - 2)
+        if estimate_tokens(line) <= remaining and (notice.quote or unquoted_count < MAX_UNQUOTED_NOTICES):
+            lines.append(line)
+            remaining -= estimate_tokens(line)
+            unquoted_count += not notice.quote
+            if notice.user_text and _claim_daily_notice(call, _get_user_recipient(call), notice.key):
+                is_new_to_user = True
+                user_lines.append(_append_quote(notice.user_text, notice.quote, MAX_USER_QUOTE_TOKENS))
+        else:
+            overflow_count += bool(notice.key and notice.key != "backlog")
+            if notice.quote or not lines or not notice.key.isalnum():
+                continue
+        if notice.key:
+            call.store.record_delivery(call.event.thread_id, notice.key, notice.fix_fingerprint)
+    if not lines:
+        return []
+    footer = [format_text("overflow", call.language, count=overflow_count)] if overflow_count else []
+    return [header if is_new_to_user else format_text("header_repeated", call.language), *lines, *footer]
+
+
+def _append_quote(text: str, quote: str, max_tokens: int) -> str:
+    """Return `text` and `quote` as a JSON string, which no character of the quote can end."""
+    if not quote:
+        return text
+    quoted = json.dumps(quote, ensure_ascii=False)
+    while estimate_tokens(quoted) > max_tokens and len(quote) > 1:
+        quote = quote[: len(quote) * 9 // 10]
+        quoted = json.dumps(f"{quote}…", ensure_ascii=False)
+    return f"{text} {quoted}"
+
+
+def _get_user_recipient(call: HookCall) -> str:
+    is_anonymous = call.viewer.principal == UNKNOWN_PRINCIPAL
+    return f"user {call.event.thread_id if is_anonymous else call.viewer.principal} {call.project}"
+
+
+def _claim_daily_notice(call: HookCall, recipient: str, key: str) -> bool:
+    delivery = call.store.get_deliveries(recipient).get(key)
+    if delivery and call.now - delivery["delivered_at"] < USER_INTERVAL_SECONDS:
+        return False
+    call.store.record_delivery(recipient, key)
+    return True

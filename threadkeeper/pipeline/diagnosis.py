@@ -1,0 +1,135 @@
+"""Examines the installation for `doctor`. A part that cannot be examined is itself reported as a fault."""
+
+import contextlib
+import functools
+import os
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from threadkeeper.core.directories import get_cache_directory, get_data_directory
+from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.exclusions import DISABLE_VARIABLE, is_disabled
+from threadkeeper.core.formatting import format_count, format_size
+from threadkeeper.core.paths import get_model_directory, get_user_config_path
+from threadkeeper.inference.model_files import DOWNLOAD_SIZE_BYTES, is_model_downloaded
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.runtimes.protocol import Diagnosis
+from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
+from threadkeeper.storage.failure_log import get_failure_log_path, read_failures
+from threadkeeper.storage.jobs import JobQueue
+from threadkeeper.storage.worker_lock import get_worker_process_id
+
+FAILURE_WINDOW_SECONDS = 86_400
+MAX_FAILURES_SHOWN = 3
+MAX_TURN_SECONDS = 3600
+"""A thread that was written this long after the last hook call shows that hooks are being skipped."""
+
+
+def collect_diagnoses(context: Context) -> Iterator[Diagnosis]:
+    runtimes = [runtime for runtime in RUNTIME_NAMES if load_installation_module(runtime).is_present()]
+    if not runtimes:
+        yield Diagnosis(
+            "runtimes", "none found", f"Start one of {', '.join(RUNTIME_NAMES)}; then `threadkeeper install`."
+        )
+    examinations: dict[str, Callable[[Context], Iterator[Diagnosis]]] = {
+        "config": _diagnose_config,
+        **{runtime: functools.partial(_diagnose_runtime, runtime) for runtime in runtimes},
+        "model": _diagnose_model,
+        "storage": _diagnose_storage,
+        "worker": _diagnose_worker,
+        "failures": _diagnose_failures,
+    }
+    causes = set()
+    for subject, examine in examinations.items():
+        try:
+            yield from examine(context)
+        except (ThreadkeeperError, OSError, sqlite3.Error) as error:
+            if str(error) not in causes:
+                causes.add(str(error))
+                yield Diagnosis(subject, str(error), "Correct this; reminders do not work until then.")
+
+
+def _diagnose_config(context: Context) -> Iterator[Diagnosis]:
+    _ = context.config
+    path = get_user_config_path()
+    yield Diagnosis("config", str(path) if path.exists() else f"defaults; {path} does not exist")
+    if is_disabled():
+        yield Diagnosis("environment", f"{DISABLE_VARIABLE} turns the hooks off", f"Unset {DISABLE_VARIABLE}.")
+
+
+def _diagnose_runtime(runtime: str, context: Context) -> Iterator[Diagnosis]:
+    diagnoses = load_installation_module(runtime).diagnose_hooks()
+    yield from diagnoses
+    if any(diagnosis.repair for diagnosis in diagnoses):
+        return
+    called_at = context.notifications.get_last_hook_time(runtime)
+    installed_at = context.notifications.get_cached_value("installed_at")
+    cutoff = called_at + MAX_TURN_SECONDS if called_at else installed_at
+    result = f"last called {_format_time(called_at)}" if called_at else "never called yet"
+    repair = None
+    if isinstance(cutoff, float):
+        threads = [thread for thread in load_threads(context, None) if thread.runtime == runtime and thread.is_trusted]
+        if (updated_at := max((thread.updated_at for thread in threads), default=0)) > cutoff:
+            result += f", although a thread was written {_format_time(updated_at)}"
+            repair = f"Restart {runtime}, approve the hooks if it asks, and make sure that it loads your user settings."
+    yield Diagnosis(f"{runtime} hook calls", result, repair)
+
+
+def _diagnose_model(_: Context) -> Iterator[Diagnosis]:
+    directory = get_model_directory()
+    if is_model_downloaded(directory):
+        yield Diagnosis("model", f"present in {directory}")
+    else:
+        repair = f"Run `threadkeeper model download` ({format_size(DOWNLOAD_SIZE_BYTES)})."
+        yield Diagnosis("model", f"missing from {directory}", repair)
+
+
+def _diagnose_storage(_: Context) -> Iterator[Diagnosis]:
+    for subject, directory in (("data", get_data_directory()), ("cache", get_cache_directory())):
+        if os.path.exists(directory) and not os.access(directory, os.W_OK):
+            yield Diagnosis(
+                subject, f"{directory} is not writable", "Make it writable, or run this outside the sandbox."
+            )
+        else:
+            yield Diagnosis(subject, directory)
+    for path in sorted(Path(get_data_directory()).glob("*.db")):
+        if (result := _check_integrity(path)) != "ok":
+            yield Diagnosis("data", f"{path} is damaged ({result})", "Restore it from a backup, or move it aside.")
+
+
+def _check_integrity(path: Path) -> str:
+    try:
+        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+            return str(connection.execute("PRAGMA quick_check(1)").fetchone()[0])
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError as error:
+        return str(error)
+
+
+def _diagnose_worker(_: Context) -> Iterator[Diagnosis]:
+    process_id = get_worker_process_id()
+    state = f"running as process {process_id}" if process_id else "not running"
+    yield Diagnosis("worker", f"{state}, {format_count(len(JobQueue().list_jobs()), 'job')} queued")
+
+
+def _diagnose_failures(context: Context) -> Iterator[Diagnosis]:
+    failures = read_failures(context.now - FAILURE_WINDOW_SECONDS)
+    if not failures:
+        yield Diagnosis("failures", "none in the last day")
+    last_times = {(source, message): failed_at for failed_at, source, message in failures}
+    counts = Counter((source, message) for _, source, message in failures)
+    for (source, message), count in counts.most_common(MAX_FAILURES_SHOWN):
+        yield Diagnosis(
+            f"{source} failure",
+            f"{message} ({format_count(count, 'time')}, last {_format_time(last_times[source, message])})",
+            f"Correct the cause, or report it with {get_failure_log_path()}. Deleting that file clears this line.",
+        )
+
+
+def _format_time(timestamp: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))

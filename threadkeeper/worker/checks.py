@@ -1,0 +1,38 @@
+"""The `check` job: indexes and classifies one workspace, which publishes its findings for hooks."""
+
+import os
+import time
+from typing import Any
+
+from threadkeeper.core.threads import Thread
+from threadkeeper.pipeline.check import run_check
+from threadkeeper.pipeline.context import Context
+from threadkeeper.storage.jobs import JobQueue
+
+INITIAL_TIMEOUT_SECONDS = 8
+MAX_TIMEOUT_SECONDS = 3600
+
+
+def run_check_job(context: Context, payload: dict[str, Any]) -> None:
+    """Check the newest messages first. What remains continues as backlog, with twice the time."""
+    workspace, timeout = payload["workspace"], payload.get("timeout", INITIAL_TIMEOUT_SECONDS)
+    if not os.path.isdir(workspace):
+        return
+    context.set_deadline(time.monotonic() + timeout)
+    result = run_check(context, [workspace])
+    if result.has_pending_work:
+        remainder = {"workspace": workspace, "timeout": min(timeout * 2, MAX_TIMEOUT_SECONDS)}
+        JobQueue().enqueue_job("check", remainder, key=f"backlog {workspace}")
+    for snapshot in result.snapshots:
+        for thread in snapshot.threads[:1]:
+            _close_undo_offer(context, thread)
+    context.notifications.delete_expired_rows(context.now)
+
+
+def _close_undo_offer(context: Context, thread: Thread) -> None:
+    """Once the agent has written a file, a bare `undo` is about that write and not about threadkeeper's change."""
+    for message in context.notifications.list_messages(thread.id):
+        if message["change_id"] and (message["undo_until_prompt"] or 0) > 0:
+            _, exchange = next(context.index.read_exchanges([thread]), (0, None))
+            if exchange and exchange.writes:
+                context.notifications.set_undo_limit(message["id"], -1)

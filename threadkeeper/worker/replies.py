@@ -1,0 +1,106 @@
+"""The `reply` job: carries out an owner's chat reply, outside the agent's sandbox, and reports the outcome."""
+
+import sqlite3
+from typing import Any, NamedTuple
+
+from threadkeeper.actions.announcements import format_edited_paths
+from threadkeeper.actions.changes import (
+    apply_change_set,
+    recover_interrupted_changes,
+    select_change_to_undo,
+    undo_change,
+)
+from threadkeeper.actions.dismiss import plan_dismissal
+from threadkeeper.actions.fix import FixOptions, plan_fix
+from threadkeeper.core.errors import ConflictError, ThreadkeeperError
+from threadkeeper.core.findings import Finding, RotateThread
+from threadkeeper.core.principals import Viewer
+from threadkeeper.core.redaction import redact_secrets
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.lookup import resolve_findings
+from threadkeeper.pipeline.notifications import compute_fix_fingerprint
+from threadkeeper.storage.jobs import PRIORITY_TURN, PRIORITY_USER, JobQueue
+
+MAX_CAUSE_LENGTH = 300
+
+
+class Outcome(NamedTuple):
+    text_en: str
+    text_zh: str
+    change_id: int | None = None
+
+
+def run_reply_job(context: Context, payload: dict[str, Any]) -> None:
+    context.viewer = Viewer(payload["principal"], context.config.owner_names, (payload["thread_id"],))
+    try:
+        if not context.viewer.is_owner:
+            raise ThreadkeeperError("the sender is no longer listed under `owners`")
+        recover_interrupted_changes(context)
+        outcome = _ACTIONS[payload["action"]](context, payload)
+    except Exception as error:
+        is_expected = isinstance(error, ThreadkeeperError | OSError | sqlite3.Error)
+        cause = redact_secrets(str(error))[:MAX_CAUSE_LENGTH] if is_expected else "see `threadkeeper doctor`"
+        command = f"{payload['action']} {payload.get('finding_id', '')}".strip()
+        failure = (
+            f"`{command}` failed, and nothing was changed: {cause}",
+            f"`{command}` 未能执行，没有任何改动：{cause}",
+        )
+        context.notifications.queue_message(payload["thread_id"], *failure)
+        if not is_expected:
+            raise
+    else:
+        if outcome:
+            texts = outcome.text_en, outcome.text_zh
+            context.notifications.queue_message(payload["thread_id"], *texts, change_id=outcome.change_id)
+    JobQueue().enqueue_job("check", {"workspace": payload["workspace"]}, priority=PRIORITY_TURN)
+
+
+def _apply_fix(context: Context, payload: dict[str, Any]) -> Outcome | None:
+    finding = _resolve_finding(context, payload)
+    if compute_fix_fingerprint(finding) != payload["fix_fingerprint"]:
+        context.notifications.delete_delivery(payload["thread_id"], finding.id)
+        raise ConflictError("its fix has changed since it was shown; reply again to confirm the new one")
+    if isinstance(finding.fix, RotateThread):
+        return _queue_rotation(context, payload | {"runtime": finding.fix.runtime, "thread_id": finding.fix.thread_id})
+    change_set = plan_fix(context, finding, FixOptions(keep=payload["keep"]))
+    entry = apply_change_set(context, change_set)
+    return Outcome(
+        " ".join([f"{finding.id} is fixed. {entry.summary}: done.", *change_set.notices]),
+        f"{finding.id} 已处理，修改了 {format_edited_paths(entry, change_set.steps)}。",
+        entry.id,
+    )
+
+
+def _dismiss_finding(context: Context, payload: dict[str, Any]) -> Outcome:
+    finding = _resolve_finding(context, payload)
+    entry = apply_change_set(context, plan_dismissal(context, [finding], days=None, is_by_agent=False))
+    return Outcome(f"{finding.id} is dismissed.", f"{finding.id} 已忽略，不再提醒。", entry.id)
+
+
+def _undo_change(context: Context, payload: dict[str, Any]) -> Outcome:
+    change_id = payload.get("change_id")
+    if change_id is None:
+        messages = context.notifications.list_messages(payload["thread_id"])
+        change_ids = [row["change_id"] for row in messages if row["id"] > payload["after_message_id"]]
+        change_id = next(filter(None, reversed(change_ids)), None)
+    if change_id is None:
+        if JobQueue().cancel_job("rotate", payload["thread_id"]):
+            return Outcome("The queued rotation is cancelled.", "已取消排队中的换线程。")
+        raise ThreadkeeperError("the previous reply made no change")
+    entry = select_change_to_undo(context, payload["workspace"], change_id)
+    undo_change(context, entry)
+    return Outcome(f"Change {entry.id} ({entry.summary}) is undone.", f"第 {entry.id} 项修改已撤销。")
+
+
+def _queue_rotation(context: Context, payload: dict[str, Any]) -> None:
+    """The `rotate` job waits for the end of the turn, and reports its own outcome."""
+    rotation = {name: payload[name] for name in ("runtime", "thread_id", "workspace")}
+    JobQueue().enqueue_job("rotate", rotation, priority=PRIORITY_USER, key=payload["thread_id"])
+
+
+def _resolve_finding(context: Context, payload: dict[str, Any]) -> Finding:
+    [finding] = resolve_findings(context, [payload["finding_id"]], payload["workspace"])
+    return finding
+
+
+_ACTIONS = {"fix": _apply_fix, "dismiss": _dismiss_finding, "undo": _undo_change, "rotate": _queue_rotation}
