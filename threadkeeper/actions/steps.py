@@ -12,6 +12,12 @@ from threadkeeper.pipeline.context import Context
 STEP_MODULES = {
     "FileStep": "threadkeeper.actions.file_step",
     "CommitmentStep": "threadkeeper.actions.persist",
+    "ArchiveStep": "threadkeeper.actions.rotation.archive_step",
+    "RestoreStep": "threadkeeper.actions.rotation.archive_step",
+    "BookmarkStep": "threadkeeper.actions.rotation.bookmark_steps",
+    "LineageStep": "threadkeeper.actions.rotation.bookmark_steps",
+    "BridgeStep": "threadkeeper.actions.rotation.bookmark_steps",
+    "QueuedRotationStep": "threadkeeper.actions.rotation.queued_step",
     "DismissalStep": "threadkeeper.actions.dismiss",
 }
 

@@ -19,6 +19,8 @@ COMMAND_NAMES = (
     "show",
     "fix",
     "dismiss",
+    "rotate",
+    "archive",
     "log",
     "undo",
     "install",

@@ -72,6 +72,10 @@ def open_context(*, use_model: bool = True) -> Iterator[Context]:
         yield context
     finally:
         progress.hide_bar()
+        if "jobs" in vars(context) and context.jobs.get_next_due_time() is not None:
+            from threadkeeper.hook.spawn import spawn_worker
+
+            spawn_worker()
         messages = list(dict.fromkeys(context.skipped_inputs))
         for message in messages[:MAX_SKIPPED_INPUTS_SHOWN]:
             print_text(f"Skipped: {message}", err=True, dim=True)

@@ -52,7 +52,7 @@ def _handle_call(call: HookCall, is_plugin: bool) -> tuple[str, str]:
         return "", ""
     reply = None
     if event.prompt:
-        from threadkeeper.hook.replies import parse_reply
+        from threadkeeper.core.replies import parse_reply
 
         reply = parse_reply(event.prompt)
     previous = store.get_thread(event.thread_id)

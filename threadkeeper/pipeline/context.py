@@ -12,10 +12,12 @@ from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_hook_protocol_mod
 from threadkeeper.storage.thread_records import ThreadRecords
 
 if TYPE_CHECKING:
+    from threadkeeper.inference.adjudication.adjudicator import Adjudicator
     from threadkeeper.inference.engine import Inference
     from threadkeeper.storage.commitments import CommitmentStore
     from threadkeeper.storage.dismissals import Dismissals
     from threadkeeper.storage.finding_origins import FindingOrigins
+    from threadkeeper.storage.jobs import JobQueue
     from threadkeeper.storage.journal import Journal
     from threadkeeper.storage.notifications import NotificationStore
     from threadkeeper.storage.result_cache import ResultCache
@@ -73,6 +75,13 @@ class Context:
         return NotificationStore()
 
     @functools.cached_property
+    def jobs(self) -> JobQueue:
+        """The worker's queue. A command that has opened it starts the worker when it ends."""
+        from threadkeeper.storage.jobs import JobQueue
+
+        return JobQueue()
+
+    @functools.cached_property
     def dismissals(self) -> Dismissals:
         from threadkeeper.storage.dismissals import Dismissals
 
@@ -115,6 +124,15 @@ class Context:
             return Viewer(LOCAL_PRINCIPAL, self.config.owner_names)
         records = self.thread_records
         return Viewer(records.get_principal(thread_id), self.config.owner_names, records.get_lineage(thread_id))
+
+    @functools.cached_property
+    def adjudicator(self) -> Adjudicator | None:
+        """The Anthropic back end, or None unless the user's own config enables it."""
+        if not self.config.anthropic.enabled:
+            return None
+        from threadkeeper.inference.adjudication.adjudicator import Adjudicator
+
+        return Adjudicator(self.config.anthropic, self.skipped_inputs.append, lambda: self.deadline)
 
     def set_deadline(self, deadline: float | None) -> None:
         self.deadline = deadline

@@ -97,6 +97,8 @@ class BookmarkModule(Protocol):
 
     RESUME_ADVICE: str
     """How the user opens the new thread."""
+    CLEAR_COMMAND: str | None
+    """What starts a new thread in a running process, so that a hook can deliver the handoff. None if nothing does."""
 
     def get_activity(self, thread: Thread) -> Activity: ...
 
@@ -115,4 +117,5 @@ class BookmarkModule(Protocol):
         """Restore the bookmark and keep the new thread if it was used.
 
         It is idempotent, and accepts the plan as prepared, because `apply_rotation` can be killed at any point.
+        After CLEAR_COMMAND, `apply_rotation` never ran, and `plan.new_thread_id` is the thread that the user started.
         """

@@ -102,6 +102,9 @@ class NotificationStore:
         """Return the thread's messages, delivered or not, oldest first."""
         return self._select_rows("SELECT * FROM messages WHERE thread_id = ? ORDER BY id", thread_id)
 
+    def delete_messages(self, change_id: int) -> None:
+        self.connection.execute("DELETE FROM messages WHERE change_id = ?", (change_id,))
+
     def set_undo_limit(self, message_id: int, last_prompt: int) -> None:
         self.connection.execute("UPDATE messages SET undo_until_prompt = ? WHERE id = ?", (last_prompt, message_id))
 

@@ -20,6 +20,10 @@ def run_check_job(context: Context, payload: dict[str, Any]) -> None:
         return
     context.set_deadline(time.monotonic() + timeout)
     result = run_check(context, [workspace])
+    if context.config.automatic.rotate:
+        from threadkeeper.worker.rotations import schedule_automatic_rotations
+
+        schedule_automatic_rotations(context, result.findings)
     if result.has_pending_work:
         remainder = {"workspace": workspace, "timeout": min(timeout * 2, MAX_TIMEOUT_SECONDS)}
         JobQueue().enqueue_job("check", remainder, key=f"backlog {workspace}")

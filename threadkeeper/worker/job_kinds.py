@@ -9,5 +9,9 @@ when `context.is_past_deadline()`, which is how a new turn preempts it.
 JOB_HANDLERS = {
     "check": "threadkeeper.worker.checks:run_check_job",
     "reply": "threadkeeper.worker.replies:run_reply_job",
+    "rotate": "threadkeeper.worker.rotations:run_rotate_job",
+    "rotate_automatically": "threadkeeper.worker.rotations:run_automatic_rotation_job",
+    "verify_rotation": "threadkeeper.worker.rotations:run_verification_job",
+    "restore_bookmark": "threadkeeper.worker.rotations:run_restore_job",
 }
 """Maps each kind to its handler, which is imported on use."""

@@ -12,6 +12,8 @@ from threadkeeper.actions.changes import (
 )
 from threadkeeper.actions.dismiss import plan_dismissal
 from threadkeeper.actions.fix import FixOptions, plan_fix
+from threadkeeper.actions.rotation.plan import Rotation, plan_rotation
+from threadkeeper.actions.rotation.threads import find_thread
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.findings import Finding, RotateThread
 from threadkeeper.core.principals import Viewer
@@ -19,7 +21,7 @@ from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.lookup import resolve_findings
 from threadkeeper.pipeline.notifications import compute_fix_fingerprint
-from threadkeeper.storage.jobs import PRIORITY_TURN, PRIORITY_USER, JobQueue
+from threadkeeper.storage.jobs import PRIORITY_TURN, JobQueue
 
 MAX_CAUSE_LENGTH = 300
 
@@ -61,7 +63,7 @@ def _apply_fix(context: Context, payload: dict[str, Any]) -> Outcome | None:
         context.notifications.delete_delivery(payload["thread_id"], finding.id)
         raise ConflictError("its fix has changed since it was shown; reply again to confirm the new one")
     if isinstance(finding.fix, RotateThread):
-        return _queue_rotation(context, payload | {"runtime": finding.fix.runtime, "thread_id": finding.fix.thread_id})
+        return _queue_rotation(context, payload | {"thread_id": finding.fix.thread_id})
     change_set = plan_fix(context, finding, FixOptions(keep=payload["keep"]))
     entry = apply_change_set(context, change_set)
     return Outcome(
@@ -84,18 +86,19 @@ def _undo_change(context: Context, payload: dict[str, Any]) -> Outcome:
         change_ids = [row["change_id"] for row in messages if row["id"] > payload["after_message_id"]]
         change_id = next(filter(None, reversed(change_ids)), None)
     if change_id is None:
-        if JobQueue().cancel_job("rotate", payload["thread_id"]):
-            return Outcome("The queued rotation is cancelled.", "已取消排队中的换线程。")
         raise ThreadkeeperError("the previous reply made no change")
     entry = select_change_to_undo(context, payload["workspace"], change_id)
     undo_change(context, entry)
     return Outcome(f"Change {entry.id} ({entry.summary}) is undone.", f"第 {entry.id} 项修改已撤销。")
 
 
-def _queue_rotation(context: Context, payload: dict[str, Any]) -> None:
-    """The `rotate` job waits for the end of the turn, and reports its own outcome."""
-    rotation = {name: payload[name] for name in ("runtime", "thread_id", "workspace")}
-    JobQueue().enqueue_job("rotate", rotation, priority=PRIORITY_USER, key=payload["thread_id"])
+def _queue_rotation(context: Context, payload: dict[str, Any]) -> Outcome:
+    """The `rotate` job waits for the end of the turn, and reports its own outcome in the new thread."""
+    thread = find_thread(context, payload["workspace"], payload["thread_id"])
+    if thread is None:
+        raise ThreadkeeperError("this thread has no transcript yet")
+    entry = apply_change_set(context, plan_rotation(context, thread, is_after_turn=True))
+    return Outcome(*Rotation(context, thread).describe_queueing(), entry.id)
 
 
 def _resolve_finding(context: Context, payload: dict[str, Any]) -> Finding:

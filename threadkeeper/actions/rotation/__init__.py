@@ -1,0 +1,1 @@
+"""Rotation: the handoff, the archive and the bookmark, as one change set."""

@@ -1,0 +1,204 @@
+"""The steps that start the new thread and move the bookmarks to it.
+
+They share one RotationPlan, so the journal has the new thread's ID before any later step uses it.
+"""
+
+import time
+
+import msgspec
+
+from threadkeeper.actions.rotation.threads import find_thread, get_activity, get_settle_delay, require_no_new_turn
+from threadkeeper.actions.steps import Step, encode_steps
+from threadkeeper.core.errors import ConflictError, ThreadkeeperError
+from threadkeeper.core.rotation import RotationPlan
+from threadkeeper.core.threads import Thread
+from threadkeeper.pipeline.context import Context
+from threadkeeper.runtimes.bridges.command_store import start_bridge
+from threadkeeper.runtimes.bridges.store import BridgeBookmark
+from threadkeeper.runtimes.registry import load_bookmark_module
+from threadkeeper.storage.jobs import PRIORITY_TURN, PRIORITY_USER
+
+FIRST_VERIFICATION_SECONDS = 5
+
+
+class RotationStep(Step, kw_only=True):
+    plan: RotationPlan
+    thread: Thread
+    """The old thread, as it was when the handoff was built."""
+    is_undo: bool = False
+    """The user asked for the revert. Otherwise it is the rollback of a failed or killed change."""
+
+    def prepare_revert(self, context: Context) -> None:
+        self.is_undo = True
+
+    def find_new_thread(self, context: Context) -> Thread | None:
+        return find_thread(context, self.thread.workspace, self.plan.new_thread_id) if self.plan.new_thread_id else None
+
+    def is_rollback_too_late(self, context: Context) -> bool:
+        """After a kill, the user may have worked in the new thread for days. The bookmark then stays there."""
+        new_thread = None if self.is_undo else self.find_new_thread(context)
+        return new_thread is not None and new_thread.id != self.thread.id and new_thread.context_tokens > 0
+
+    def schedule_second_revert(self, context: Context) -> None:
+        """A process that holds the new thread, or a bridge at the end of a turn, takes the bookmark back."""
+        new_thread = self.find_new_thread(context) if self.is_undo else None
+        if new_thread and (get_activity(context, new_thread) != "closed" or get_settle_delay(new_thread)):
+            payload = {"steps": encode_steps([self]), "thread": msgspec.json.encode(new_thread).decode()}
+            context.jobs.enqueue_job("restore_bookmark", payload, priority=PRIORITY_USER)
+
+    def restore_bookmark(self) -> None:
+        """Point the bookmark at the old thread if it names the new one."""
+        raise NotImplementedError
+
+
+class BookmarkStep(RotationStep, kw_only=True):
+    """Creates the new thread and, unless the plan is detached, moves the runtime's own bookmark."""
+
+    may_be_open: bool = False
+    """A process that holds the old thread cannot reclaim this bookmark."""
+    is_cleared: bool = False
+    """The user has started the new thread with the runtime's own command, and a hook has delivered the handoff."""
+
+    def describe(self) -> str:
+        quoted_lines = (f"  | {line}" for line in self.plan.handoff.split("\n"))
+        return "\n".join([f"Start a new {self.plan.runtime} thread with this handoff:", *quoted_lines])
+
+    def prepare_apply(self, context: Context) -> None:
+        self._require_no_new_turn(context)
+        load_bookmark_module(self.plan.runtime).prepare_rotation(self.plan)
+
+    def apply(self, context: Context) -> None:
+        if self.is_cleared:
+            return
+        plan, module = self.plan, load_bookmark_module(self.plan.runtime)
+        self._require_no_new_turn(context)
+        module.apply_rotation(plan)
+        if not plan.is_handoff_pending:  # Otherwise the runtime itself may have appended a record of the reset.
+            self._require_no_new_turn(context)
+        if plan.new_thread_id and not plan.is_detached:
+            bookmarked_id = module.get_bookmarked_thread_id(plan.launch_directory, plan.bookmark_key)
+            if bookmarked_id != plan.new_thread_id:
+                raise ConflictError(
+                    f"{plan.runtime} would open thread {bookmarked_id} instead of the new one, so the rotation was "
+                    "rolled back. Exit the other threads in this directory and run the command again."
+                )
+
+    def prepare_revert(self, context: Context) -> None:
+        super().prepare_revert(context)
+        if self.plan.new_thread_id == self.thread.id:
+            return
+        new_thread = self.find_new_thread(context)
+        if new_thread and new_thread.is_rotated:
+            raise ConflictError(f"thread {new_thread.id} was rotated too; undo that change first (`threadkeeper log`)")
+        if not self.plan.bookmark_key and not find_thread(context, self.thread.workspace, self.thread.id):
+            raise ThreadkeeperError(
+                f"{self.thread.runtime} has deleted thread {self.thread.id}. "
+                f"Run `threadkeeper archive restore {self.thread.id}`, then undo this change by its number."
+            )
+
+    def describe_revert(self) -> str:
+        return f"Continue thread {self.thread.id} again. The new thread is kept if it has been used."
+
+    def revert(self, context: Context) -> None:
+        if not self.is_rollback_too_late(context):
+            if not self.plan.is_detached and not self.plan.bookmark_key:
+                self.schedule_second_revert(context)
+            self.restore_bookmark()
+
+    def restore_bookmark(self) -> None:
+        load_bookmark_module(self.plan.runtime).revert_rotation(self.plan)
+
+    def _require_no_new_turn(self, context: Context) -> None:
+        if not self.is_cleared:
+            require_no_new_turn(context, self.thread, may_be_open=self.may_be_open)
+
+
+class LineageStep(RotationStep, kw_only=True):
+    """Records that the new thread succeeds the old one and has its principal."""
+
+    def apply(self, context: Context) -> None:
+        plan, thread = self.plan, self.thread
+        if plan.new_thread_id:
+            context.thread_records.record_principals({plan.new_thread_id: thread.principal})
+            if plan.new_thread_id != thread.id:
+                context.thread_records.record_rotation(thread.id, plan.new_thread_id)
+        if plan.is_handoff_pending:
+            context.notifications.queue_handoff(
+                runtime=plan.runtime,
+                old_thread_id=thread.id,
+                principal=thread.principal,
+                text=plan.handoff,
+                launch_directory=plan.launch_directory,
+                bookmark_key=plan.bookmark_key,
+                new_thread_id=plan.new_thread_id,
+            )
+
+    def revert(self, context: Context) -> None:
+        if self.is_rollback_too_late(context):
+            self.apply(context)
+            return
+        new_thread_id = self.plan.new_thread_id or context.notifications.get_handoff_recipient(self.thread.id)
+        context.thread_records.delete_rotation(self.thread.id, new_thread_id or "")
+        context.notifications.delete_handoff(self.thread.id)
+        if self.is_undo and (self.plan.is_detached or self.plan.bookmark_key):  # A chat does not show its thread.
+            context.notifications.queue_message(
+                self.thread.id,
+                "The rotation is undone: this is the old thread again.",
+                "换线程已撤销，现在回到了旧线程。",
+            )
+
+
+class BridgeStep(RotationStep, kw_only=True):
+    """Points one entry of a bridge's store at the new thread."""
+
+    bookmark: BridgeBookmark
+
+    @property
+    def job_key(self) -> str:
+        return f"{self.plan.token} {self.bookmark.path} {self.bookmark.principal}"
+
+    def describe(self) -> str:
+        restart = ", while the bridge is stopped" if self.bookmark.store.stop_command else ""
+        return f"Point the bookmark {self.bookmark.principal} in {self.bookmark.path} at the new thread{restart}."
+
+    def prepare_apply(self, context: Context) -> None:
+        time.sleep(get_settle_delay(self.thread))
+
+    def apply(self, context: Context) -> None:
+        if not self.plan.new_thread_id:
+            raise ThreadkeeperError(f"{self.plan.runtime} cannot start a thread for a bridge; use the bridge's command")
+        self.bookmark.swap_thread_id(self.thread.id, self.plan.new_thread_id)
+        if not self.bookmark.store.stop_command:  # Stopping the bridge ends its runtime, which appends on exit.
+            require_no_new_turn(context, self.thread, may_be_open=False)
+        if self.bookmark.read_thread_id() != self.plan.new_thread_id:
+            raise ConflictError(f"{self.bookmark.path} did not keep the new thread; see docs/bridges.md")
+        context.jobs.enqueue_job(
+            "verify_rotation",
+            {"steps": encode_steps([self]), "rotated_at": time.time()},
+            priority=PRIORITY_TURN,
+            key=self.job_key,
+            not_before=time.time() + FIRST_VERIFICATION_SECONDS,
+        )
+
+    def prepare_revert(self, context: Context) -> None:
+        super().prepare_revert(context)
+        if self.bookmark.read_thread_id() not in (self.thread.id, self.plan.new_thread_id):
+            raise ConflictError(
+                f"the bridge has moved the bookmark {self.bookmark.principal} to another thread since the rotation, "
+                "so `undo` would discard that thread and was refused"
+            )
+
+    def describe_revert(self) -> str:
+        return f"Point the bookmark {self.bookmark.principal} in {self.bookmark.path} at the old thread."
+
+    def revert(self, context: Context) -> None:
+        if not self.is_undo:
+            start_bridge(self.bookmark.store)  # The process may have been killed while the bridge was stopped.
+        if not self.is_rollback_too_late(context):
+            context.jobs.cancel_job("verify_rotation", self.job_key)
+            self.schedule_second_revert(context)
+            self.restore_bookmark()
+
+    def restore_bookmark(self) -> None:
+        if self.plan.new_thread_id and self.bookmark.read_thread_id() == self.plan.new_thread_id:
+            self.bookmark.swap_thread_id(self.plan.new_thread_id, self.thread.id)

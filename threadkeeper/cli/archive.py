@@ -1,0 +1,111 @@
+"""The `archive` commands."""
+
+import itertools
+import os
+from datetime import datetime
+
+import click
+import msgspec
+
+from threadkeeper.actions.rotation.archive_step import plan_restore
+from threadkeeper.cli.confirmation import add_confirmation_options, confirm_and_apply, recover_before_planning
+from threadkeeper.cli.output import open_context, print_json, print_text
+from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.formatting import format_count, format_size
+from threadkeeper.pipeline.context import Context
+from threadkeeper.storage.archive_search import search_archive
+from threadkeeper.storage.archives import Archive, get_archive_directory, list_archives
+
+
+@click.group("archive")
+def command() -> None:
+    """List, search and restore the compressed copies of rotated threads."""
+
+
+@command.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def list_command(as_json: bool) -> None:
+    """List the archives with their sizes, newest first."""
+    with open_context() as context:
+        archives = _list_visible_archives(context)
+    if as_json:
+        print_json({"archives": list(map(_convert_archive, archives))})
+        return
+    for archive in archives:
+        print_text(
+            f"{archive.id}  {datetime.fromtimestamp(archive.created_at):%Y-%m-%d %H:%M}  {archive.runtime}  "
+            f"{archive.principal}  {format_size(archive.size_bytes)} in {format_size(archive.stored_bytes)}  "
+            f"{archive.workspace}"
+        )
+    stored_size = format_size(sum(archive.stored_bytes for archive in archives))
+    total = f"{format_count(len(archives), 'archive')}, {stored_size} in {get_archive_directory()}"
+    print_text(total if archives else "No archives. `threadkeeper rotate` creates one.")
+
+
+@command.command("search")
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--thread", "reference", metavar="THREAD", help="Search only this thread and those it was rotated from.")
+@click.option("--limit", "-n", type=click.IntRange(min=1), default=20, show_default=True, help="The number to print.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def search_command(words: tuple[str, ...], reference: str | None, limit: int, as_json: bool) -> None:
+    """Print the redacted excerpts that contain the exact text QUERY, in any case."""
+    if not (query := " ".join(words).strip()):
+        raise click.UsageError("QUERY is empty")
+    with open_context() as context:
+        archives = _list_visible_archives(context)
+        if reference:
+            lineage = context.thread_records.get_lineage(_find_archive(archives, reference).thread_id)
+            archives = [archive for archive in archives if archive.thread_id in lineage]
+    # A thread's newest archive contains its older ones.
+    newest = {archive.thread_id: archive for archive in reversed(archives)}
+    found = (match for archive in archives if archive in newest.values() for match in search_archive(archive, query))
+    matches = list(itertools.islice(found, limit + 1))
+    if as_json:
+        print_json({"matches": [match._asdict() for match in matches[:limit]], "has_more": len(matches) > limit})
+        return
+    for match in matches[:limit]:
+        print_text(f"{match.path}:{match.line}", dim=True)
+        print_text(f"  {match.quote}")
+    if not matches:
+        print_text(f"No match in {format_count(len(newest), 'archived thread')}. Try a shorter query.")
+    elif len(matches) > limit:
+        print_text("There are more matches; raise --limit or use a longer query.", dim=True)
+
+
+@command.command("restore")
+@click.argument("reference", metavar="ARCHIVE")
+@click.option("--to", "output_directory", metavar="DIR", type=click.Path(file_okay=False), help="Extract into DIR.")
+@add_confirmation_options
+def restore_command(reference: str, output_directory: str | None, dry_run: bool, yes: bool) -> None:
+    """Put back the files that the runtime has deleted. No existing file is overwritten.
+
+    ARCHIVE is an archive's ID or a thread's ID.
+    """
+    with open_context() as context:
+        recover_before_planning(context, dry_run=dry_run)
+        archive = _find_archive(_list_visible_archives(context), reference)
+        change_set = plan_restore(archive, output_directory and os.path.abspath(os.path.expanduser(output_directory)))
+        confirm_and_apply(context, change_set, dry_run=dry_run, yes=yes)
+
+
+def _list_visible_archives(context: Context) -> list[Archive]:
+    archives = list_archives(context.skipped_inputs)
+    return [archive for archive in archives if context.viewer.can_read(archive.principal, archive.thread_id)]
+
+
+def _find_archive(archives: list[Archive], reference: str) -> Archive:
+    """Return the archive `reference`, or the newest one of the thread whose ID starts or ends with it."""
+    matches = [archive for archive in archives if archive.id == reference] or [
+        archive
+        for archive in archives
+        if archive.thread_id.startswith(reference) or archive.thread_id.endswith(reference)
+    ]
+    if len({archive.thread_id for archive in matches}) != 1:
+        quantity = "more than one" if matches else "no"
+        raise ThreadkeeperError(f"{reference!r} matches {quantity} archive; `threadkeeper archive list` shows the IDs")
+    return matches[0]
+
+
+def _convert_archive(archive: Archive) -> dict[str, object]:
+    sizes = {"size_bytes": archive.size_bytes, "stored_bytes": archive.stored_bytes}
+    return {**msgspec.structs.asdict(archive), **sizes, "path": str(get_archive_directory(archive.id))}

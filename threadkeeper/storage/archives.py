@@ -1,0 +1,148 @@
+"""Private, compressed copies of rotated threads. An archive is a directory with a manifest and one file per member."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from compression import zstd
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from threadkeeper.core.atomic_files import open_atomic_writer, write_file_atomically
+from threadkeeper.core.directories import create_private_directory
+from threadkeeper.core.errors import StorageError, ThreadkeeperError
+from threadkeeper.core.formatting import BYTES_PER_MEGABYTE, format_size
+from threadkeeper.core.paths import get_data_path
+from threadkeeper.core.rotation import ArchiveMember
+from threadkeeper.core.threads import Thread
+
+MANIFEST_NAME = "manifest.json"
+CHUNK_BYTES = 1024 * 1024
+RESERVED_BYTES = 10 * BYTES_PER_MEGABYTE
+"""Disk space that must remain for the journal and the new thread."""
+# Transcripts repeat images and prompts megabytes apart, which only long-distance matching finds.
+_COMPRESSION_OPTIONS: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.window_log: 23,
+    zstd.CompressionParameter.enable_long_distance_matching: 1,
+}
+
+
+class ArchivedFile(Struct, frozen=True, kw_only=True):
+    name: str
+    stored_name: str
+    size_bytes: int
+    stored_bytes: int
+    sha256: str
+    original_path: str | None
+    modified_at: float
+
+
+class Archive(Struct, frozen=True, kw_only=True):
+    id: str
+    runtime: str
+    thread_id: str
+    workspace: str
+    principal: str
+    created_at: float
+    files: tuple[ArchivedFile, ...]
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(file.size_bytes for file in self.files)
+
+    @property
+    def stored_bytes(self) -> int:
+        return sum(file.stored_bytes for file in self.files)
+
+
+def get_archive_directory(*parts: str) -> Path:
+    return get_data_path("archives", *parts)
+
+
+def has_archive(archive_id: str) -> bool:
+    """The manifest is written last, so an archive that has one is complete and verified."""
+    return get_archive_directory(archive_id, MANIFEST_NAME).exists()
+
+
+def require_disk_space(directory: Path, size_bytes: int) -> None:
+    existing_directory = next(path for path in (directory, *directory.parents) if path.exists())
+    required_bytes, free_bytes = size_bytes + RESERVED_BYTES, shutil.disk_usage(existing_directory).free
+    if free_bytes < required_bytes:
+        raise ThreadkeeperError(
+            f"{directory} needs up to {format_size(required_bytes)}, and its disk has {format_size(free_bytes)} free. "
+            "Nothing was changed. Free some disk space and try again."
+        )
+
+
+def create_archive(archive_id: str, thread: Thread, members: Sequence[ArchiveMember]) -> Archive:
+    """Compress `members` and verify them by reading them back. After a failure, call `delete_archive`."""
+    directory = get_archive_directory(archive_id)
+    create_private_directory(directory)
+    archive = Archive(
+        id=archive_id,
+        runtime=thread.runtime,
+        thread_id=thread.id,
+        workspace=thread.workspace,
+        principal=thread.principal,
+        created_at=time.time(),
+        files=tuple(_compress_member(member, directory / f"{index}.zst") for index, member in enumerate(members)),
+    )
+    for file in archive.files:
+        for _ in read_archived_file(archive, file):
+            pass
+    write_file_atomically(str(directory / MANIFEST_NAME), msgspec.json.format(msgspec.json.encode(archive)))
+    return archive
+
+
+def delete_archive(archive_id: str) -> None:
+    get_archive_directory(archive_id, MANIFEST_NAME).unlink(missing_ok=True)
+    shutil.rmtree(get_archive_directory(archive_id), ignore_errors=True)
+
+
+def list_archives(skipped_inputs: list[str]) -> list[Archive]:
+    """Return the archives, newest first. A damaged manifest adds a message to `skipped_inputs`."""
+    archives = []
+    for path in get_archive_directory().glob(f"*/{MANIFEST_NAME}"):
+        try:
+            archives.append(msgspec.json.decode(path.read_bytes(), type=Archive))
+        except (OSError, msgspec.DecodeError) as error:
+            skipped_inputs.append(f"{path} is damaged ({error}); `zstd -d` can still extract the files beside it")
+    return sorted(archives, key=lambda archive: -archive.created_at)
+
+
+def read_archived_file(archive: Archive, file: ArchivedFile) -> Iterator[bytes]:
+    """Yield the content of `file` in chunks. Raise StorageError, at the latest after the last one, if it is damaged."""
+    path = get_archive_directory(archive.id, file.stored_name)
+    digest = hashlib.sha256()
+    try:
+        with zstd.open(path) as stream:
+            while chunk := stream.read(CHUNK_BYTES):
+                digest.update(chunk)
+                yield chunk
+    except (zstd.ZstdError, EOFError, FileNotFoundError) as error:
+        raise StorageError(f"{path} is damaged ({error}). Restore it from a backup.") from error
+    if digest.hexdigest() != file.sha256:
+        raise StorageError(f"{path} does not match its checksum. Restore it from a backup.")
+
+
+def _compress_member(member: ArchiveMember, path: Path) -> ArchivedFile:
+    compressor, digest, size_bytes = zstd.ZstdCompressor(options=_COMPRESSION_OPTIONS), hashlib.sha256(), 0
+    with open_atomic_writer(str(path)) as stream:
+        for chunk in member.read_chunks():
+            digest.update(chunk)
+            size_bytes += len(chunk)
+            stream.write(compressor.compress(chunk))
+        stream.write(compressor.flush())
+    return ArchivedFile(
+        name=member.name,
+        stored_name=path.name,
+        size_bytes=size_bytes,
+        stored_bytes=path.stat().st_size,
+        sha256=digest.hexdigest(),
+        original_path=member.original_path,
+        modified_at=os.path.getmtime(member.original_path) if member.original_path else time.time(),
+    )
