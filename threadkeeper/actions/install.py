@@ -41,7 +41,7 @@ def plan_uninstallation(runtimes: Iterable[str]) -> tuple[ChangeSet, dict[str, s
 
 
 def plan_status_lines(runtimes: Iterable[str]) -> ChangeSet:
-    """An adapter that has `plan_status_line` supports one. The change has no step for a runtime that has one already."""
+    """Only an adapter with `plan_status_line` supports one. An existing status line is never replaced."""
     executable = find_hook_executable()
 
     def plan_edits(module: InstallationModule) -> list[FileEdit]:

@@ -91,7 +91,7 @@ def _claim_handoff(call: HookCall) -> str:
 
 
 def _is_successor(call: HookCall, handoff: sqlite3.Row) -> bool:
-    """Two threads of the unknown principal may belong to different people, unless one bookmark or `/clear` links them."""
+    """Two threads of the unknown principal may belong to different people, unless one bookmark links them."""
     is_newer = (call.thread["started_at"] or 0) > handoff["created_at"]
     if handoff["bookmark_key"] is not None:
         return is_newer and handoff["bookmark_key"] in (call.event.bookmark_key, call.viewer.principal)

@@ -78,7 +78,7 @@ def _diagnose_approval(states: dict[str, Any], plugin: str | None) -> list[Diagn
         if get_nested_value(states, key, "trusted_hash") and get_nested_value(states, key, "enabled") is not False
     ]
     expected_keys = [
-        f"{_get_hooks_path()}:{re.sub('(?<=.)(?=[A-Z])', '_', item.event).lower()}:{item.group_index}:{item.handler_index}"
+        f"{_get_hooks_path()}:{_to_snake_case(item.event)}:{item.group_index}:{item.handler_index}"
         for item in list_own_handlers(load_json_document(_get_hooks_path()))
     ]
     if not (expected_keys or plugin):
@@ -88,6 +88,10 @@ def _diagnose_approval(states: dict[str, Any], plugin: str | None) -> list[Diagn
     )
     subject = f"{RUNTIME} approval"
     return [Diagnosis(subject, "approved") if is_approved else Diagnosis(subject, "not approved", APPROVAL_ADVICE)]
+
+
+def _to_snake_case(name: str) -> str:
+    return re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
 
 
 def _get_hooks_path() -> str:
