@@ -1,0 +1,51 @@
+"""Reports a rule whose deadline has passed."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+from threadkeeper.core.findings import Finding, RemoveStatement
+from threadkeeper.detectors.rules.deadlines import find_deadline, find_title_deadline, has_sequel
+from threadkeeper.detectors.rules.reporting import build_rule_finding, format_location
+from threadkeeper.detectors.rules.rule import Rule
+
+
+class Expiry(NamedTuple):
+    deadline: date
+    rules: list[Rule]
+    """One rule, or all rules below a heading or lead-in that has the deadline."""
+    is_inherited: bool
+
+
+def find_expiries(rules: Sequence[Rule], today: date) -> list[Expiry]:
+    expiries: dict[object, Expiry] = {}
+    for rule in rules:
+        own_deadline = find_deadline(rule)
+        deadline = own_deadline or find_title_deadline(rule)
+        if deadline and deadline < today:
+            is_inherited = own_deadline is None or rule.statement.is_lead_in
+            key = (rule.statement.path, rule.statement.headings[:2], deadline) if is_inherited else rule
+            expiries.setdefault(key, Expiry(deadline, [], is_inherited)).rules.append(rule)
+    return list(expiries.values())
+
+
+def detect_expired_rules(workspace: str, expiries: Sequence[Expiry]) -> list[Finding]:
+    return [_build_finding(workspace, expiry) for expiry in expiries]
+
+
+def _build_finding(workspace: str, expiry: Expiry) -> Finding:
+    rule, *others = expiry.rules
+    location = format_location(rule, workspace)
+    messages = (
+        f"The rule at {location} applied until {expiry.deadline}, and it still loads.",
+        f"{location} 的规则已于 {expiry.deadline} 到期，但仍在加载。",
+    )
+    advice = ""
+    if expiry.is_inherited:
+        advice = "The deadline is in a heading or lead-in: delete that section, or change its date."
+    elif has_sequel(rule):
+        advice = "The sentence says more than the expired part: edit it."
+    fix = None if advice else RemoveStatement(statements=(rule.statement,))
+    return build_rule_finding(
+        "expired-rule", "warning", workspace, [rule], messages, fix=fix, advice=advice, related_rules=others
+    )

@@ -1,0 +1,1 @@
+"""The analysis that the detectors of conflicting, superseded, duplicate and expired rules share."""

@@ -1,0 +1,77 @@
+"""Retrieves the pairs of rules that are worth comparing, in time that is about linear in the number of rules."""
+
+import heapq
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from threadkeeper.detectors.rules import thresholds
+from threadkeeper.detectors.rules.rule import Rule
+from threadkeeper.detectors.rules.scope import are_loaded_together
+from threadkeeper.detectors.rules.terms import compute_overlap
+
+if TYPE_CHECKING:
+    from threadkeeper.inference.engine import Inference
+
+type Candidates = dict[tuple[Rule, Rule], float]
+"""The similarity of each pair, whose rules are in load order."""
+
+
+def find_lexical_candidates(rules: Sequence[Rule]) -> Candidates:
+    """Return the pairs that share rare terms, their whole wording, a set of choices or a replaced name."""
+    pairs = itertools.chain(_find_term_neighbors(rules), _find_keyed_pairs(rules))
+    return {
+        _order_pair(rule, other): compute_overlap(rule.terms, other.terms)
+        for rule, other in pairs
+        if are_loaded_together(rule.statement, other.statement)
+    }
+
+
+def find_semantic_candidates(rules: Sequence[Rule], inference: Inference) -> Candidates:
+    """Return each rule's nearest neighbors among the rules that load with it."""
+    texts = [rule.text for rule in rules]
+    candidates: Candidates = {}
+    rankings = inference.find_neighbors(texts, texts, thresholds.RETRIEVED_NEIGHBOR_COUNT)
+    for rule, ranking in zip(rules, rankings, strict=True):
+        neighbors = [
+            (rules[index], similarity)
+            for index, similarity in ranking
+            if are_loaded_together(rule.statement, rules[index].statement)
+        ]
+        for other, similarity in neighbors[: thresholds.NEIGHBOR_COUNT]:
+            candidates[_order_pair(rule, other)] = similarity
+    return candidates
+
+
+def _order_pair(rule: Rule, other: Rule) -> tuple[Rule, Rule]:
+    return (rule, other) if rule.index < other.index else (other, rule)
+
+
+def _find_term_neighbors(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Rule]]:
+    postings = defaultdict(list)
+    for rule in rules:
+        for term in rule.terms:
+            postings[term].append(rule)
+    for rule in rules:
+        lists = (postings[term] for term in rule.terms if len(postings[term]) <= thresholds.MAX_POSTING_COUNT)
+        counts = Counter(itertools.chain.from_iterable(lists))
+        del counts[rule]
+        ranking = (
+            (count / (len(rule.terms) + len(other.terms)), -other.index, other) for other, count in counts.items()
+        )
+        yield from ((rule, other) for _, _, other in heapq.nlargest(thresholds.LEXICAL_NEIGHBOR_COUNT, ranking))
+
+
+def _find_keyed_pairs(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Rule]]:
+    groups: defaultdict[Hashable, list[Rule]] = defaultdict(list)
+    for rule in rules:
+        for key in {rule.term_sequence, *(("choice", name) for name, _ in rule.choices)}:
+            groups[key].append(rule)
+        for name in rule.used_names:
+            groups["name", name].append(rule)
+    for rule in rules:
+        for name in rule.rejected_names:
+            yield from ((rule, other) for other in groups.get(("name", name), [])[: thresholds.MAX_POSTING_COUNT])
+        for key in {rule.term_sequence, *(("choice", name) for name, _ in rule.choices)}:
+            yield from ((rule, other) for other in groups[key][: thresholds.MAX_POSTING_COUNT])

@@ -1,0 +1,90 @@
+"""Closed sets of words: alternatives that exclude each other, scopes, and the topics of headings."""
+
+import re
+
+from threadkeeper.detectors.rules.phrases import compile_pattern
+
+type Member = tuple[str, int]
+"""The name of a set, and the index of one of its members."""
+
+
+class WordSets:
+    """Named sets. Commas separate a set's members, and each member is a pattern of its synonyms."""
+
+    def __init__(self, **sets: str) -> None:
+        members = {
+            f"{name}__{index}": member.strip()
+            for name, text in sets.items()
+            for index, member in enumerate(text.split(","))
+        }
+        alternatives = "|".join(f"(?P<{group}>{member})" for group, member in members.items())
+        # Latin words need boundaries; Chinese words have none.
+        boundary = r"(?:(?<![a-z0-9_])|(?![a-z0-9_]))"
+        self.pattern = re.compile(rf"{boundary}(?:{alternatives}){boundary}", re.IGNORECASE)
+
+    def find_members(self, text: str) -> frozenset[Member]:
+        groups = (str(match.lastgroup).partition("__") for match in self.pattern.finditer(text))
+        return frozenset((name, int(index)) for name, _, index in groups)
+
+
+def have_different_members(first: frozenset[Member], second: frozenset[Member]) -> bool:
+    """Return whether both have members of one set, and none of that set in common."""
+    names = {name for name, _ in first} & {name for name, _ in second}
+    return bool(names - {name for name, _ in first & second})
+
+
+CHOICES = WordSets(
+    node_packages="npm, pnpm, yarn, bun",
+    python_packages="pip, poetry, uv, pipenv, conda, pdm",
+    java_build="maven|mvn, gradlew?",
+    node_tests="jest, vitest, mocha",
+    python_tests="pytest, unittest",
+    browser_tests="cypress, playwright, selenium",
+    python_formatter="black, ruff, yapf, autopep8",
+    node_formatter="prettier, biome",
+    bundler="webpack, vite, parcel",
+    database="postgres(?:ql)?, mysql, sqlite, mongodb",
+    indentation="tabs?|制表符, spaces|空格",
+    quotes="single[ -]quot\\w+|单引号, double[ -]quot\\w+|双引号",
+    letter_case="camel ?case|小?驼峰, snake[_ ]case|下划线, kebab[- ]case|短横线|中划线, pascal ?case|大驼峰",
+    language="english|英文|英语, chinese|(?:简体)?中文|汉语, japanese|日文|日语, german, french, spanish",
+    spelling="british, american",
+    units="metric|公制, imperial|英制",
+    temperature="celsius|摄氏, fahrenheit|华氏",
+    merging="squash\\w*, merge commits?",
+)
+
+SCOPES = WordSets(
+    environment="local(?:ly)?|dev|development|本地|开发环境, staging|预发|测试环境, prod|production|生产|线上环境, ci",
+    tier="front-?end|client|前端|客户端, back-?end|server|后端|服务端",
+    platform="ios, android|安卓, web|网页, desktop|桌面端, 小程序",
+    system="windows, mac(?:os)?, linux",
+    language="python|py, go|golang, rust, java, kotlin, swift, typescript|javascript|tsx?|jsx?, ruby, php, sql,"
+    " shell|bash, ya?ml, makefiles?, markdown, css",
+    test_level="unit|单元测试|单测, integration|集成测试, e2e|end-to-end|端到端",
+    audience="internal|内部|对内, external|public|customers?|外部|对外|客户(?!端)",
+    chat="group chats?|groups|群聊, dms?|direct messages?|私聊",
+    week="weekdays?|工作日, weekends?|周末",
+    bound="min(?:imum)?|at least|最[少小低]|至少|下限, max(?:imum)?|at most|最[多大高]|上限",
+    age="new|新代码|新项目|新模块, legacy|existing|老代码|旧代码|存量|遗留",
+)
+
+TOPIC_WORD_PATTERN = compile_pattern(
+    r"(?:cod(?:e|ing)|style|format(?:ting)?|nam(?:e|ing)|tool(?:ing|chain)?|command|script|git|commit|branch(?:es|ing)?"
+    r"|workflow|process|test(?:ing)?|build(?:ing)?|set ?up|install(?:ation|ing)?|dependenc(?:y|ies)|package|manage(?:r|ment)"
+    r"|environment|stack|tech|quality|review|security|safety|communication|language|tone|writing|response|repl(?:y|ies)"
+    r"|output|development|doc|documentation|config(?:uration)?|architecture|structure|lint(?:ing)?|basic|standard"
+    r"|practice|best|pull|request|pr|release|deploy(?:ment|ing)?|and|the|about|me|of|for|project|repo)s?",
+    r"代码|编码|风格|格式|命名|工具链?|常用|命令|提交|分支|工作流|流程|测试|构建|安装|依赖|包?管理|环境|技术栈|质量|评审|安全|沟通|语言"
+    r"|写作|回复|输出|开发|文档|配置|架构|发布|部署|关于我|项目|[与和及]",
+)
+"""A heading of these words groups rules by topic. Any other word can name a component, which is a scope."""
+NEUTRAL_WORD_PATTERN = compile_pattern(
+    r"(?:rule|convention|guideline|instruction|preference|principle|lesson|learned|learning|note|memory|memories"
+    r"|general|misc|miscellaneous|other|more|additional|added|later|new|recent|latest|update|updated|change|feedback"
+    r"|correction|decision|gotcha|pitfall|tip|faq|important|critical|key|core|team|personal|user|my|our|working|agreement"
+    r"|always|never|do|don['’]?t|not|must|avoid|forbidden|allowed|required|you|from|claude|agent|md|current)s?",
+    r"规则|规范|约定|偏好|原则|要求|注意事项|注意|记忆|备忘录?|备注|笔记|通用|其[他它]|杂项|补充|新增|最新|最近|更新|变更|调整|反馈|经验|教训"
+    r"|踩坑|常见问题|重要|核心|基本|团队|个人|用户|必须|禁止|不要|推荐|说明|记录",
+)
+"""A heading or a lead-in of these words does not restrict its statements."""

@@ -1,0 +1,41 @@
+"""Supplies the rule detectors with statements, the model and git history. Only a cache miss imports this module."""
+
+from datetime import date
+
+from threadkeeper.core.findings import Finding
+from threadkeeper.detectors.conflicting_rules import detect_conflicts
+from threadkeeper.detectors.duplicate_rule import detect_duplicate_rules
+from threadkeeper.detectors.expired_rule import detect_expired_rules, find_expiries
+from threadkeeper.detectors.rules.adjudication import adjudicate_pairs
+from threadkeeper.detectors.rules.pairs import PairFinder
+from threadkeeper.detectors.rules.rule import select_rules
+from threadkeeper.inference.engine import InferenceTimeoutError
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.rule_history import RuleHistory
+from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
+
+
+def detect_rule_findings(context: Context, snapshot: WorkspaceSnapshot, today: date) -> tuple[list[Finding], bool]:
+    """Return the findings, and whether they are complete."""
+    rules = select_rules(snapshot.statements, snapshot.files)
+    expiries = find_expiries(rules, today)
+    # An expired rule is one problem, even if it also contradicts the permanent rule that it suspended.
+    expired_rules = {rule for expiry in expiries for rule in expiry.rules}
+    finder = PairFinder([rule for rule in rules if rule not in expired_rules])
+    pairs = finder.find_pairs_by_wording()
+    is_complete = True
+    if context.inference:
+        try:
+            pairs += finder.find_pairs_by_meaning(context.inference, pairs)
+        except InferenceTimeoutError:
+            context.has_pending_work = True
+            is_complete = False
+    if context.adjudicator and is_complete:
+        pairs, is_complete = adjudicate_pairs(pairs, context.adjudicator)
+    history = RuleHistory(snapshot.workspace, snapshot.files)
+    findings = [
+        *detect_conflicts(snapshot.workspace, pairs, today, history.was_added_after),
+        *detect_expired_rules(snapshot.workspace, expiries),
+        *detect_duplicate_rules(snapshot.workspace, pairs),
+    ]
+    return findings, is_complete
