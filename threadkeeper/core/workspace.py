@@ -48,6 +48,24 @@ def find_project_root(workspace: str) -> str:
     return git_directory if is_linked else workspace
 
 
+def read_head_signature(workspace: str) -> str | None:
+    """Return a string that changes whenever HEAD names another commit, or None outside a repository."""
+    from threadkeeper.core.file_signatures import get_file_signature
+
+    shared_directory = find_git_directory(workspace)
+    if shared_directory is None:
+        return None
+    own_directory = _follow_pointer_file(os.path.join(workspace, ".git")) or shared_directory
+    paths = [os.path.join(directory, "reftable", "tables.list") for directory in (own_directory, shared_directory)]
+    paths += [head_path := os.path.join(own_directory, "HEAD"), os.path.join(shared_directory, "packed-refs")]
+    try:
+        with open(head_path, "rb") as stream:
+            paths.append(os.path.join(shared_directory, os.fsdecode(stream.readline(4096).split()[-1])))
+        return " ".join(map(get_file_signature, paths))
+    except OSError, IndexError, ValueError:
+        return None
+
+
 def _follow_pointer_file(path: str) -> str | None:
     try:
         with open(path, "rb") as stream:

@@ -14,6 +14,8 @@ from threadkeeper.core.workspace import find_project_root
 from threadkeeper.detectors.unloaded_rule import detect_unloaded_rules
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.directory_index import find_directories_by_name
+from threadkeeper.pipeline.references import collect_reference_findings
+from threadkeeper.pipeline.settings import check_settings
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.registry import EDITOR_NAMES, FILE_OWNER_ORDER, load_rule_source_module
@@ -65,7 +67,21 @@ def build_snapshot(
 
 
 def collect_configuration_findings(context: Context, snapshot: WorkspaceSnapshot) -> list[Finding]:
-    return detect_unloaded_rules(snapshot.workspace, snapshot.problems)
+    """Return the `unloaded-rule`, `shadowed-setting` and `stale-reference` findings."""
+    workspace = snapshot.workspace
+    findings = detect_unloaded_rules(workspace, snapshot.problems)
+    hook_references = []
+    for runtime in FILE_OWNER_ORDER:
+        is_in_use = not snapshot.threads or runtime in snapshot.runtimes
+        for directory in _list_launch_directories(context, workspace, snapshot.threads, runtime):
+            result = check_settings(
+                context, runtime, LoadContext(workspace, snapshot.project, directory, FileView()), is_in_use
+            )
+            findings += result.findings
+            hook_references += result.references
+    findings += collect_reference_findings(context, snapshot, hook_references)
+    # Several launch directories share most of their settings files.
+    return list({finding.id: finding for finding in findings}.values())
 
 
 class _MergedInstructions:
@@ -78,7 +94,9 @@ class _MergedInstructions:
             key = os.path.realpath(file.path)
             self.files[key] = self.files[key].merge_with(file) if key in self.files else file
         for problem in loaded.problems:
-            self.problems.setdefault((os.path.realpath(problem.path), problem.cause, problem.target), problem)
+            identity = (os.path.realpath(problem.path), problem.cause, problem.target)
+            if identity not in self.problems or problem.is_certain > self.problems[identity].is_certain:
+                self.problems[identity] = problem
 
     def has_new_file(self, loaded: InstructionSet) -> bool:
         known = {*self.files, *(path for path, _, _ in self.problems)}

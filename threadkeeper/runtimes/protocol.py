@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from threadkeeper.core.hook_event import HookEvent
 from threadkeeper.core.instructions import InstructionSet, Scope
 from threadkeeper.core.rotation import Activity, ArchiveMember, RotationPlan
+from threadkeeper.core.settings import SettingsSet
 from threadkeeper.core.text_files import FileEdit, FileView
 from threadkeeper.core.threads import Thread, ThreadEvent, ThreadHeader, ThreadSource, ThreadStatistics
 
@@ -46,6 +47,9 @@ class ThreadsModule(Protocol):
     def read_events(self, source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
         """Yield the events after `cursor` (empty at first), with a Checkpoint at intervals and at the end."""
 
+    def resolve_compaction_threshold(self, thread: Thread) -> int | None:
+        """Return `thread.compaction_threshold` as the runtime's current settings change it."""
+
 
 class RuleSourceModule(Protocol):
     """A module in `editors/`, or an adapter's `instructions.py`. It reads files through `context.files`."""
@@ -58,6 +62,16 @@ class InstructionsModule(RuleSourceModule, Protocol):
 
     def list_persistence_targets(self, context: LoadContext, scope: Scope) -> list[str]:
         """Return the files that could hold a new rule, best first. Empty if the runtime has none for `scope`."""
+
+
+class SettingsModule(Protocol):
+    """`settings.py`."""
+
+    def list_settings_paths(self, context: LoadContext) -> list[str]:
+        """Return every file that `load_settings` would read, whether or not it exists."""
+
+    def load_settings(self, context: LoadContext) -> SettingsSet:
+        """A file that cannot be read or parsed is listed as ignored."""
 
 
 class HookProtocolModule(Protocol):

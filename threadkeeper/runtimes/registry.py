@@ -12,9 +12,9 @@ RUNTIME_NAMES: tuple[str, ...] = (
     "claude-code",
     "codex",
 )
-FILE_OWNER_ORDER: tuple[str, ...] = ("codex", "claude-code")
+FILE_OWNER_ORDER: tuple[str, ...] = ("openclaw", "codex", "claude-code", "gemini-cli", "opencode", "pi")
 """An instruction file that no runtime in use loads is attributed to the first of these that does."""
-EDITOR_NAMES: tuple[str, ...] = ()
+EDITOR_NAMES: tuple[str, ...] = ("cursor", "copilot", "windsurf", "cline")
 """Editors whose rule files are checked. They have no threads."""
 
 
@@ -32,6 +32,11 @@ def load_rule_source_module(name: str) -> protocol.RuleSourceModule:
     """`name` is a runtime or an editor."""
     parts = ("editors", name) if name in EDITOR_NAMES else (name, "instructions")
     module: protocol.RuleSourceModule = import_adapter_module(*parts)
+    return module
+
+
+def load_settings_module(runtime: str) -> protocol.SettingsModule:
+    module: protocol.SettingsModule = import_adapter_module(runtime, "settings")
     return module
 
 

@@ -31,7 +31,7 @@ def test_byte_budget_is_spent_from_the_root_down(home, workspace):
     write_files(workspace, {"AGENTS.md": "规则。\n" * 2, "a/AGENTS.md": "规则。\n" * 4, "b/AGENTS.md": "规则。\n" * 2})
     ranges = [file.unloaded_ranges for file in load_files_by_name(RUNTIME, workspace).values()]
     assert ranges == [(), (), ((3, 4),), ()]
-    assert list_problems(RUNTIME, workspace) == [("limit", "a/AGENTS.md", 3, True)]
+    assert list_problems(RUNTIME, workspace) == [("limit", "a/AGENTS.md", 3, False)]
 
 
 def test_project_config_applies_only_when_trusted(home, workspace):

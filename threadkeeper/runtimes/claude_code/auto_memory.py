@@ -1,11 +1,10 @@
 """Claude Code's auto memory: an index that always loads, and topic files that the agent reads on demand."""
 
-import json
 import os
 
 from threadkeeper.core.instructions import InstructionFile
 from threadkeeper.runtimes.claude_code.locations import get_config_directory, get_project_directory
-from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources
+from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources, parse_settings
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader
 from threadkeeper.runtimes.shared.markdown_references import find_markdown_links
@@ -20,7 +19,7 @@ MAX_INDEX_CHARACTERS = 25_000
 def find_memory_directory(context: LoadContext) -> str | None:
     """Return None if auto memory is off, or if a file in the workspace moves it to where it must not be read."""
     sources = list_settings_sources(context)
-    layers = [read_settings_values(context.files, source, json.loads) for source in sources]
+    layers = [read_settings_values(context.files, source, parse_settings) for source in sources]
     is_disabled = os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true")
     if is_disabled or not get_strongest_value(layers, ("autoMemoryEnabled",), True):
         return None

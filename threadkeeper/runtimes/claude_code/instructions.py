@@ -1,6 +1,5 @@
 """The instruction files that Claude Code loads."""
 
-import json
 import os
 from pathlib import PurePath
 
@@ -8,7 +7,7 @@ from threadkeeper.core.instructions import InstructionSet, Scope
 from threadkeeper.core.paths import is_within, shorten_path
 from threadkeeper.runtimes.claude_code.auto_memory import INDEX_NAME, add_memory_files, find_memory_directory
 from threadkeeper.runtimes.claude_code.locations import get_config_directory, get_managed_directory
-from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources
+from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources, parse_settings
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.front_matter import parse_front_matter, parse_globs
 from threadkeeper.runtimes.shared.hidden_files import report_hidden_file
@@ -66,7 +65,9 @@ def list_persistence_targets(context: LoadContext, scope: Scope) -> list[str]:
 class _Loader(InstructionLoader):
     def __init__(self, context: LoadContext) -> None:
         super().__init__("claude-code", "Claude Code", context)
-        layers = [read_settings_values(context.files, source, json.loads) for source in list_settings_sources(context)]
+        layers = [
+            read_settings_values(context.files, source, parse_settings) for source in list_settings_sources(context)
+        ]
         self.exclusions = [glob for layer in layers for glob in list_strings(layer.get("claudeMdExcludes"))]
         self.config_directory = os.path.realpath(get_config_directory())
         self.directories = list_ancestors(context.launch_directory)

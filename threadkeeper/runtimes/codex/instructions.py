@@ -101,7 +101,10 @@ class _Loader(InstructionLoader):
         self.bytes_by_directory[directory] = len(content)
         limit = f"project instructions share {self.max_bytes:,} bytes (project_doc_max_bytes)"
         limit_zh = f"项目指令总共只读取 {self.max_bytes:,} 字节（project_doc_max_bytes）"
-        self.cut_text(file, _count_characters(content, remaining), len(file.text), limit, limit_zh)
+        # Below the launch directory, the budget matters only if Codex is ever started there.
+        is_certain = directory in list_ancestors(self.context.launch_directory)
+        if line_range := self.mark_unloaded(file, _count_characters(content, remaining), len(file.text)):
+            self.problems.add_limit(file, *line_range, limit, limit_zh, is_certain)
 
 
 def _count_characters(content: bytes, byte_count: int) -> int:

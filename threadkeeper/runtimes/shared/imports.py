@@ -69,7 +69,7 @@ def _report_missing_import(loader: InstructionLoader, file: InstructionFile, lin
 def _report_trailing_text(
     loader: InstructionLoader, file: InstructionFile, line: int, target: str, origin: Origin
 ) -> None:
-    """An import extends to the next space, so `@docs/style.md.` names no file."""
+    """Only ASCII punctuation is stripped from the end of an import, so `@docs/style.md。` names no file."""
     prefix = re.match(_PROSE_PATH_PREFIX, target, re.ASCII)
     if prefix is None or "\0" in target:
         return

@@ -12,7 +12,9 @@ class ProblemList:
         self.workspace = workspace
         self.items: list[LoadProblem] = []
 
-    def add_limit(self, file: InstructionFile, first_line: int, last_line: int, limit: str, limit_zh: str) -> None:
+    def add_limit(
+        self, file: InstructionFile, first_line: int, last_line: int, limit: str, limit_zh: str, is_certain: bool = True
+    ) -> None:
         """Report that the lines from `first_line` to `last_line` are cut."""
         name = self._shorten_path(file.path)
         noun, span = ("lines", f"{first_line}-{last_line}") if last_line > first_line else ("line", str(first_line))
@@ -25,6 +27,7 @@ class ProblemList:
                 message=f"{self.title} does not load {noun} {span} of {name}: {limit}.",
                 message_zh=f"{self.title} 不会加载 {name} 的第 {span} 行：{limit_zh}。",
                 advice=f"Shorten {name}, or move details to other files and link to them.",
+                is_certain=is_certain,
             )
         )
 

@@ -12,7 +12,9 @@ _LINK = re.compile(r"\]\(<?([^()<>#:\n]+\.md)(?:#[^()\n]*)?>?\)")
 def find_imports(text: str) -> Iterator[tuple[int, str]]:
     """Yield the line and the target of each `@path` outside code and comments."""
     if "@" in text:
-        yield from ((line, target.replace("\\ ", " ")) for line, target in _find_matches(_IMPORT, text))
+        yield from (
+            (line, target.replace("\\ ", " ").rstrip(".,;:)!?")) for line, target in _find_matches(_IMPORT, text)
+        )
 
 
 def find_markdown_links(text: str) -> Iterator[tuple[int, str]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from threadkeeper.core.errors import UnreadableFileError
+from threadkeeper.core.json_syntax import parse_json_nodes
 from threadkeeper.core.text_files import FileView
 from threadkeeper.runtimes.shared.origins import Origin
 
@@ -19,6 +20,10 @@ class SettingsSource(NamedTuple):
     def read_text(self, files: FileView) -> str | None:
         """Return None if the file does not exist or leads outside its workspace."""
         return files.read_text(self.path) if files.is_file(self.path) and self.origin.allows_path(self.path) else None
+
+
+def parse_json5(text: str) -> Any:
+    return parse_json_nodes(text, allow_json5=True).value
 
 
 def read_settings_values(files: FileView, source: SettingsSource, parse: Parser) -> dict[str, Any]:

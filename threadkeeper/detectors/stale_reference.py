@@ -1,0 +1,73 @@
+"""Reports rules and hooks that name a path, package script or make target that the repository no longer has."""
+
+from collections.abc import Iterable, Mapping
+
+from threadkeeper.core.findings import Finding, Fix, RemoveStatement, ReplaceText, compute_short_id
+from threadkeeper.core.paths import shorten_path
+from threadkeeper.core.references import Reference, Referent, Removal
+
+MAX_CITED_LINES = 5
+_NOUNS = {"path": ("", ""), "script": ("the package script ", "脚本"), "target": ("the make target ", " make 目标")}
+
+
+def detect_stale_references(
+    workspace: str, missing: Iterable[Reference], removals: Mapping[Referent, Removal]
+) -> list[Finding]:
+    """Return one finding for each file and removed name. No referent of a reference in `missing` exists."""
+    groups: dict[tuple[str, Removal], list[Reference]] = {}
+    for reference in missing:
+        removal = next((removals[referent] for referent in reference.referents if referent in removals), None)
+        if removal and not _is_abbreviation(reference, removal):
+            groups.setdefault((reference.evidence.path, removal), []).append(reference)
+    return [_build_finding(workspace, references, removal) for (_, removal), references in groups.items()]
+
+
+def _is_abbreviation(reference: Reference, removal: Removal) -> bool:
+    """`config.py` still identifies a file that moved to `src/config.py`, and another package can have the script."""
+    is_bare = removal.referent.kind != "path" or "/" not in removal.referent.name
+    return removal.has_namesake and is_bare and not reference.is_anchored and not reference.text.startswith("./")
+
+
+def _build_finding(workspace: str, references: list[Reference], removal: Removal) -> Finding:
+    first, referent = references[0], removal.referent
+    file_name = shorten_path(first.evidence.path, workspace)
+    noun, noun_zh = _NOUNS[referent.kind]
+    change, change_zh = ("deleted", "删除")
+    if removal.new_name:
+        change, change_zh = f"renamed to `{removal.new_name}`", f"改名为 `{removal.new_name}`"
+    commit = removal.commit[:7]
+    when, when_zh = (f"in commit {commit}", f"提交 {commit} ") if commit else ("in the working tree", "工作区")
+    subject, subject_zh = (
+        (f"A hook in {file_name}", f"{file_name} 中的钩子") if first.is_hook else (file_name, f"{file_name} ")
+    )
+    is_ambiguous = removal.has_namesake and not removal.new_name and not first.is_anchored
+    fix = _build_fix(first, removal)
+    return Finding(
+        id=compute_short_id("stale-reference", file_name, referent.kind, referent.name),
+        kind="stale-reference",
+        severity="hint" if first.is_on_demand or is_ambiguous else "warning",
+        workspace=workspace,
+        message=f"{subject} names {noun}`{referent.name}`, which was {change} {when}.",
+        message_zh=f"{subject_zh}引用了{noun_zh} `{referent.name}`，但它已在{when_zh}中被{change_zh}。",
+        evidence=tuple(dict.fromkeys(reference.evidence for reference in references))[:MAX_CITED_LINES],
+        fix=fix,
+        advice="" if fix else f"Update or remove the reference to `{referent.name}`.",
+        details={"name": referent.name, "new_name": removal.new_name, "commit": removal.commit or None},
+    )
+
+
+def _build_fix(reference: Reference, removal: Removal) -> Fix | None:
+    if removal.new_name is None:
+        is_removable = reference.statement and not removal.has_namesake
+        return RemoveStatement(statements=(reference.statement,)) if reference.statement and is_removable else None
+    prefix, name, suffix = reference.text.rpartition(removal.referent.name)
+    # A file name with shell syntax must not enter a command, nor one with a space a rule.
+    if not name or not all(character.isalnum() or character in "_-.:/@+[]" for character in removal.new_name):
+        return None
+    prefix = "npm run " if prefix == "npm " else prefix  # Only `test` and `start` work without `run`.
+    return ReplaceText(
+        path=reference.evidence.path,
+        line=reference.evidence.line,
+        old_text=reference.text,
+        new_text=prefix + removal.new_name + suffix,
+    )

@@ -1,0 +1,1 @@
+"""The rule files of editors whose threads are not read."""

@@ -1,0 +1,19 @@
+"""Gemini CLI's settings."""
+
+from threadkeeper.core.settings import SettingsSet
+from threadkeeper.runtimes.gemini_cli.settings_layers import list_settings_sources
+from threadkeeper.runtimes.protocol import LoadContext
+from threadkeeper.runtimes.shared.settings_reader import SettingsReader
+
+
+def list_settings_paths(context: LoadContext) -> list[str]:
+    return [source.path for source in list_settings_sources(context)]
+
+
+def load_settings(context: LoadContext) -> SettingsSet:
+    reader = SettingsReader("Gemini CLI", context)
+    for source in list_settings_sources(context):
+        if document := reader.read_json(source, allow_json5=True):
+            reader.add_values(document)
+            reader.add_hook_commands(document, ("GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"))
+    return reader.result

@@ -1,0 +1,23 @@
+"""The files that hold OpenCode's settings."""
+
+import os
+
+from threadkeeper.runtimes.opencode.locations import get_config_directory
+from threadkeeper.runtimes.protocol import LoadContext
+from threadkeeper.runtimes.shared.origins import USER_ORIGIN, get_directory_origin, list_ancestors
+from threadkeeper.runtimes.shared.settings_files import SettingsSource, remove_duplicate_sources
+
+FILE_NAMES = ("opencode.json", "opencode.jsonc")
+
+
+def list_settings_sources(context: LoadContext) -> list[SettingsSource]:
+    """Return the layers, weakest first."""
+    user_paths = [os.path.join(get_config_directory(), name) for name in FILE_NAMES]
+    user_paths += filter(None, [os.environ.get("OPENCODE_CONFIG")])
+    directories = list_ancestors(context.launch_directory, context.workspace)
+    directories += [os.path.join(directory, ".opencode") for directory in directories]
+    origin = get_directory_origin(context, context.workspace)
+    return remove_duplicate_sources(
+        *(SettingsSource(os.path.abspath(path), USER_ORIGIN) for path in user_paths),
+        *(SettingsSource(os.path.join(directory, name), origin) for directory in directories for name in FILE_NAMES),
+    )
