@@ -9,6 +9,12 @@ from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 ACTIVE_SECONDS = 7 * 86_400
 IDLE_SECONDS = 600
 
+IMAGES = "images"
+TOOL_RESULTS = "tool results"
+COMPACTION_RECORDS = "compaction records"
+MESSAGES = "messages"
+BOOKKEEPING = "bookkeeping"
+
 type Role = Literal["user", "assistant"]
 
 
@@ -42,6 +48,10 @@ class ThreadHeader(Struct, frozen=True, kw_only=True):
     bookmark_key: str | None = None
     """The key of the runtime's own bookmark, if it keeps one per chat."""
     is_group: bool = False
+    is_fork: bool = False
+    """The runtime marks the source as derived from another thread."""
+    history_offset: int | None = None
+    """The number of the thread's lines before this source. Later lines of its earlier sources are abandoned."""
 
 
 class Compaction(Struct, frozen=True, kw_only=True):
@@ -61,6 +71,8 @@ class Compaction(Struct, frozen=True, kw_only=True):
     cached_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    path: str = ""
+    """The source that `line` refers to. The pipeline sets it."""
 
 
 class ThreadStatistics(Struct, kw_only=True):
@@ -134,12 +146,15 @@ class ContentProfile(Struct, kw_only=True):
     """What fills a source, cumulatively."""
 
     bytes_by_category: dict[str, int] = {}
-    """Keys: `images`, `tool results`, `compaction records`, `messages`, `bookkeeping`."""
+    """Keys: IMAGES, TOOL_RESULTS, COMPACTION_RECORDS, MESSAGES and BOOKKEEPING."""
     largest_line: int = 0
     largest_line_bytes: int = 0
     invalid_line_count: int = 0
     oversized_line_count: int = 0
     unknown_record_count: int = 0
+
+    def add_bytes(self, category: str, size_bytes: int) -> None:
+        self.bytes_by_category[category] = self.bytes_by_category.get(category, 0) + size_bytes
 
 
 class Checkpoint(Struct, frozen=True):
@@ -164,6 +179,8 @@ class Thread(Struct, kw_only=True):
     principal: str
     sources: list[ThreadSource]
     """The thread's own sources, oldest first, then those of its subagents."""
+    history_offsets: list[int | None] = []
+    """The `history_offset` of each own source."""
     size_bytes: int = 0
     """The size of the thread's own sources."""
     subagent_count: int = 0
@@ -179,6 +196,7 @@ class Thread(Struct, kw_only=True):
     updated_at: float = 0.0
     bookmark_key: str | None = None
     is_group: bool = False
+    is_fork: bool = False
     is_rotated: bool = False
     is_trusted: bool = True
     """False if a workspace's `.threadkeeper.yaml` named it: it stays out of notes and hooks."""
@@ -187,8 +205,21 @@ class Thread(Struct, kw_only=True):
     def compaction_count(self) -> int:
         return sum(not compaction.is_failed for compaction in self.compactions)
 
+    @property
+    def own_sources(self) -> list[ThreadSource]:
+        return self.sources[: len(self.sources) - self.subagent_count]
+
+    @property
+    def origin_rank(self) -> tuple[bool, float, str]:
+        """Among threads that hold copies of one record, the original has the lowest rank."""
+        return self.is_fork, self.started_at, self.id
+
     def is_active(self, now: float) -> bool:
         return not self.is_rotated and now - self.updated_at < ACTIVE_SECONDS
+
+    def is_current(self, now: float) -> bool:
+        """Return whether findings about it are reported. The dates of a workspace's own transcripts do not matter."""
+        return self.is_active(now) or not (self.is_trusted or self.is_rotated)
 
 
 class Exchange(Struct, frozen=True, kw_only=True):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from threadkeeper.storage.dismissals import Dismissals
     from threadkeeper.storage.finding_origins import FindingOrigins
     from threadkeeper.storage.jobs import JobQueue
+    from threadkeeper.storage.index.thread_index import ThreadIndex
     from threadkeeper.storage.journal import Journal
     from threadkeeper.storage.notifications import NotificationStore
     from threadkeeper.storage.result_cache import ResultCache
@@ -55,6 +56,12 @@ class Context:
     @functools.cached_property
     def thread_records(self) -> ThreadRecords:
         return ThreadRecords()
+
+    @functools.cached_property
+    def index(self) -> ThreadIndex:
+        from threadkeeper.storage.index.thread_index import ThreadIndex
+
+        return ThreadIndex()
 
     @functools.cached_property
     def result_cache(self) -> ResultCache:

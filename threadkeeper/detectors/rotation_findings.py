@@ -1,0 +1,63 @@
+"""What the findings that propose a rotation share: their identity, and what a new thread would save."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from threadkeeper.core.config import Budgets
+from threadkeeper.core.findings import Evidence, Finding, FindingKind, RotateThread, Severity, compute_short_id
+from threadkeeper.core.prices import compute_cost_usd
+from threadkeeper.core.threads import Thread
+
+type Details = dict[str, str | int | float | bool | None]
+
+MIN_SAVED_TOKENS = 1000
+SHORT_ID_LENGTH = 8
+
+
+class Sentence(NamedTuple):
+    english: str
+    chinese: str
+
+
+def build_rotation_finding(
+    kind: FindingKind,
+    thread: Thread,
+    threads: Sequence[Thread],
+    sentences: list[Sentence],
+    evidence: Sequence[Evidence],
+    details: Details,
+    severity: Severity = "warning",
+) -> Finding:
+    """`sentences` continue the thread's name. They and `evidence` hold figures only, never a transcript's text."""
+    saved_tokens = _estimate_saved_tokens(thread, threads)
+    saved_usd = compute_cost_usd(thread.model, cached_tokens=saved_tokens)
+    if saved_tokens >= MIN_SAVED_TOKENS:
+        cost = f" (${saved_usd:.2f})" if saved_usd and saved_usd >= 0.01 else ""
+        english = f"A new thread would save about {saved_tokens:,} tokens{cost} per turn."
+        sentences = [*sentences, Sentence(english, f"换新线程后，每轮约可节省 {saved_tokens:,} 个 token{cost}。")]
+    # The ID of an untrusted thread is the repository's text, which a notification must not relay.
+    name = f" {thread.id[:SHORT_ID_LENGTH]}" if thread.is_trusted else ""
+    return Finding(
+        id=compute_short_id(kind, thread.runtime, thread.id),
+        kind=kind,
+        severity=severity,
+        workspace=thread.workspace,
+        message=f"The {thread.runtime} thread{name} " + " ".join(sentence.english for sentence in sentences),
+        message_zh=f"{thread.runtime} 线程{name} " + "".join(sentence.chinese for sentence in sentences),
+        evidence=tuple(evidence),
+        fix=RotateThread(runtime=thread.runtime, thread_id=thread.id),
+        principal=thread.principal,
+        thread_ids=(thread.id,),
+        is_trusted=thread.is_trusted,
+        occurred_at=thread.updated_at,
+        details={**details, "saved_tokens_per_turn": saved_tokens, "saved_usd_per_turn": saved_usd},
+    )
+
+
+def _estimate_saved_tokens(thread: Thread, threads: Sequence[Thread]) -> int:
+    """A fork starts with its parent's context, so the usual start of the runtime's threads caps the baseline."""
+    starts = sorted(
+        filter(None, (other.initial_context_tokens for other in threads if other.runtime == thread.runtime))
+    )
+    baseline = min(thread.initial_context_tokens, starts[(len(starts) - 1) // 2]) if starts else 0
+    return max(round(thread.context_tokens - baseline - Budgets().handoff_tokens, -3), 0)

@@ -1,0 +1,90 @@
+"""Reads the new events of threads into the index."""
+
+import itertools
+from collections.abc import Sequence
+
+from threadkeeper.core.formatting import format_count
+from threadkeeper.core.threads import Checkpoint, ContentProfile, Thread, ThreadSource
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.thread_sources import READ_ERRORS, report_unreadable_source
+from threadkeeper.runtimes.registry import load_threads_module
+
+_DESCRIPTION = "Indexing messages"
+
+
+def update_message_index(context: Context, threads: Sequence[Thread]) -> None:
+    """Index `threads` in order until the deadline, and set their profiles. Subagents have no authored messages."""
+    total_bytes = sum(source.size_bytes for thread in threads for source in thread.own_sources)
+    completed_bytes = 0
+    for thread in threads:
+        thread.profile, has_changed = ContentProfile(), False
+        for source in thread.own_sources:
+            profile, is_current = context.index.get_profile(source)
+            if not is_current:
+                _index_source(context, source, completed_bytes, total_bytes)
+                profile, has_changed = context.index.get_profile(source)[0], True
+            if not is_current or thread.is_current(context.now):
+                _report_skipped_lines(context, source, profile)
+            _merge_profile(thread, source, profile)
+            completed_bytes += source.size_bytes
+        if has_changed:
+            _abandon_reverted_lines(context, thread)
+    context.progress.update_progress(_DESCRIPTION, total_bytes, total_bytes)
+
+
+def _index_source(context: Context, source: ThreadSource, completed_bytes: int, total_bytes: int) -> None:
+    try:
+        while not context.index.get_profile(source)[1]:
+            if context.is_past_deadline():
+                context.has_pending_work = True
+                return
+            _read_source(context, source, completed_bytes, total_bytes)
+    except READ_ERRORS as error:
+        report_unreadable_source(context, source.path, error)
+
+
+def _read_source(context: Context, source: ThreadSource, completed_bytes: int, total_bytes: int) -> None:
+    """Store events until the source ends, the deadline passes or another process gets ahead."""
+    from threadkeeper.storage.index.event_writer import EventWriter
+
+    writer = EventWriter(context.index.connection, source)
+    events = load_threads_module(source.runtime).read_events(source, writer.cursor)
+    for event, next_event in itertools.pairwise(itertools.chain(events, [None])):
+        if isinstance(event, Checkpoint):
+            if not writer.commit_checkpoint(event, is_final=next_event is None) or context.is_past_deadline():
+                return
+            read_bytes = min(sum(event.profile.bytes_by_category.values()), source.size_bytes)
+            context.progress.update_progress(_DESCRIPTION, completed_bytes + read_bytes, total_bytes)
+        elif event is not None:
+            writer.add_event(event)
+
+
+def _abandon_reverted_lines(context: Context, thread: Thread) -> None:
+    """A continuation file resumes the history at its offset, which voids what earlier sources hold beyond it."""
+    offsets = thread.history_offsets
+    for index, source in enumerate(thread.own_sources):
+        if later_offsets := [offset for offset in offsets[index + 1 :] if offset is not None]:
+            context.index.abandon_lines(source, min(later_offsets) - (offsets[index] or 0) + 1)
+
+
+def _merge_profile(thread: Thread, source: ThreadSource, profile: ContentProfile) -> None:
+    total = thread.profile
+    for category, size_bytes in profile.bytes_by_category.items():
+        total.add_bytes(category, size_bytes)
+    if source.path == thread.path:
+        total.largest_line, total.largest_line_bytes = profile.largest_line, profile.largest_line_bytes
+    total.invalid_line_count += profile.invalid_line_count
+    total.oversized_line_count += profile.oversized_line_count
+    total.unknown_record_count += profile.unknown_record_count
+
+
+def _report_skipped_lines(context: Context, source: ThreadSource, profile: ContentProfile) -> None:
+    """Unknown records alone are not reported, because most releases of a runtime add a type of bookkeeping record."""
+    if profile.invalid_line_count or profile.oversized_line_count:
+        counts = (
+            (profile.invalid_line_count, "invalid or incomplete line"),
+            (profile.oversized_line_count, "oversized line"),
+            (profile.unknown_record_count, "unknown record"),
+        )
+        summary = ", ".join(format_count(count, noun) for count, noun in counts if count)
+        context.skipped_inputs.append(f"{source.path}: {summary}; the other lines were read")

@@ -1,0 +1,140 @@
+"""Scans a Codex rollout for its compactions and context size, decoding only the blocks around a compaction."""
+
+import zlib
+
+import msgspec
+
+from threadkeeper.core.threads import Compaction, ThreadStatistics
+from threadkeeper.runtimes.codex.records import RECORD_DECODER, Payload, Record, TokenInfo
+from threadkeeper.runtimes.shared.jsonl import JsonlReader, Position, decode_record, open_jsonl, parse_timestamp
+
+_COMPACTION_MARKER = b'"compacted"'
+_FAILURE_MARKER = b"compact task"
+_TOKEN_MARKER = b'"last_token_usage"'
+_MODEL_MARKER = b'"turn_context"'
+_MAX_TRAILING_LINE_COUNT = 12
+"""How far after a `compacted` record its duration and the new context size are looked for."""
+_THRESHOLD_RATIO = 0.9
+_REPORTED_WINDOW_RATIO = 0.95
+_CATALOG_WINDOWS = frozenset({128_000, 200_000, 272_000})
+"""Old versions report these windows whole, and later ones report _REPORTED_WINDOW_RATIO of them."""
+
+
+class _ScanState(msgspec.Struct):
+    position: Position | None = None
+    history_id: str = ""
+    """Equal in a fork that copied its parent's records."""
+    context_tokens: int = 0
+    initial_context_tokens: int = 0
+    context_window: int | None = None
+    model: str | None = None
+    compactions: list[Compaction] = []
+
+    def is_after_compaction(self, line: int) -> bool:
+        return bool(self.compactions) and line - self.compactions[-1].line <= _MAX_TRAILING_LINE_COUNT
+
+    def add_token_count(self, info: TokenInfo) -> None:
+        self.context_window = info.model_context_window or self.context_window
+        if usage := info.last_token_usage:
+            self.context_tokens = usage.total_tokens
+            self.initial_context_tokens = self.initial_context_tokens or usage.total_tokens
+
+    def complete_compaction(self, **figures: float) -> None:
+        """Set those of `figures` that the latest compaction lacks."""
+        latest = self.compactions[-1]
+        missing = {name: value for name, value in figures.items() if getattr(latest, name) is None}
+        self.compactions[-1] = latest if latest.is_failed else msgspec.structs.replace(latest, **missing)
+
+
+def scan_statistics(path: str, previous: ThreadStatistics | None) -> ThreadStatistics:
+    state = msgspec.msgpack.decode(previous.cursor, type=_ScanState) if previous else _ScanState()
+    with open_jsonl(path, state.position) as reader:
+        if not reader.is_resumed:
+            state = _ScanState()
+        for block in reader.read_blocks():
+            has_marker = _COMPACTION_MARKER in block.content or _FAILURE_MARKER in block.content
+            if has_marker:
+                _read_last_token_count(reader, state, skipped_block_count=1)
+            for line in block.split_lines():
+                if not (has_marker or not state.initial_context_tokens or state.is_after_compaction(line.number)):
+                    break
+                if record := decode_record(RECORD_DECODER, line.content):
+                    _add_record(state, record, line.number)
+        _read_last_token_count(reader, state)
+        _read_last_model(reader, state)
+        state.position = reader.get_position()
+    return ThreadStatistics(
+        size_bytes=reader.size_bytes,
+        context_tokens=state.context_tokens,
+        initial_context_tokens=state.initial_context_tokens,
+        compaction_threshold=_compute_threshold(state.context_window),
+        model=state.model,
+        compactions=state.compactions,
+        cursor=msgspec.msgpack.encode(state),
+    )
+
+
+def _read_last_token_count(reader: JsonlReader, state: _ScanState, skipped_block_count: int = 0) -> None:
+    for content in reader.find_contents_backward(_TOKEN_MARKER, skipped_block_count=skipped_block_count):
+        record = decode_record(RECORD_DECODER, content)
+        if record and record.payload and record.payload.type == "token_count" and record.payload.info:
+            state.add_token_count(record.payload.info)
+            return
+
+
+def _read_last_model(reader: JsonlReader, state: _ScanState) -> None:
+    for content in reader.find_contents_backward(_MODEL_MARKER):
+        record = decode_record(RECORD_DECODER, content)
+        if record and record.type == "turn_context" and record.payload:
+            state.model = record.payload.model
+            return
+
+
+def _add_record(state: _ScanState, record: Record, line: int) -> None:
+    if not (payload := record.payload):
+        return
+    if record.type == "session_meta":
+        # A fork of the copying kind repeats the metadata of its ancestors, the oldest last.
+        base = payload.history_base
+        state.history_id = f"{payload.id}+{record.timestamp}" if base else payload.forked_from_id or payload.id or ""
+    elif record.type == "compacted":
+        state.compactions.append(_build_compaction(state, payload, line, parse_timestamp(record.timestamp)))
+    elif record.type != "event_msg":
+        return
+    elif payload.type == "token_count" and payload.info:
+        state.add_token_count(payload.info)
+        usage = payload.info.last_token_usage
+        if usage and not usage.input_tokens and state.is_after_compaction(line):
+            state.complete_compaction(tokens_after=usage.total_tokens)
+    elif payload.item and payload.item.type == "ContextCompaction":
+        if payload.started_at_ms and payload.completed_at_ms and state.is_after_compaction(line):
+            state.complete_compaction(duration_seconds=(payload.completed_at_ms - payload.started_at_ms) / 1000)
+    elif _is_compaction_error(payload):
+        compaction_id, timestamp = f"{state.history_id}:{len(state.compactions)}", parse_timestamp(record.timestamp)
+        state.compactions.append(Compaction(id=compaction_id, line=line, timestamp=timestamp, is_failed=True))
+
+
+def _build_compaction(state: _ScanState, payload: Payload, line: int, timestamp: float) -> Compaction:
+    checksum = zlib.crc32(payload.replacement_history, zlib.crc32((payload.message or "").encode()))
+    usage = payload.latest_token_usage_record.usage if payload.latest_token_usage_record else None
+    return Compaction(
+        id=f"{state.history_id}:{len(state.compactions)}:{checksum:x}",
+        line=line,
+        timestamp=timestamp,
+        tokens_before=(usage.input_tokens if usage else state.context_tokens) or None,
+        input_tokens=usage.input_tokens - usage.cached_input_tokens if usage else None,
+        cached_tokens=usage.cached_input_tokens if usage else None,
+        output_tokens=usage.output_tokens if usage else None,
+    )
+
+
+def _is_compaction_error(payload: Payload) -> bool:
+    if payload.type == "error":
+        return _FAILURE_MARKER in (payload.message or "").encode()
+    return payload.type == "task_complete" and _FAILURE_MARKER in bytes(payload.error)
+
+
+def _compute_threshold(window: int | None) -> int | None:
+    if not window:
+        return None
+    return round(window / (1 if window in _CATALOG_WINDOWS else _REPORTED_WINDOW_RATIO) * _THRESHOLD_RATIO)
