@@ -11,6 +11,10 @@ class Price(NamedTuple):
     cached_input: float
     output: float
 
+    def compute_cost(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
+        """Return the cost of one request in US dollars. `input_tokens` are uncached."""
+        return (input_tokens * self.input + cached_tokens * self.cached_input + output_tokens * self.output) / 1e6
+
 
 # The first pattern found in a model's name applies. A newer model takes the price of its family.
 _PRICES = (
@@ -35,11 +39,10 @@ _PRICES = (
 )
 
 
-def compute_cost_usd(
-    model: str | None, *, input_tokens: int = 0, cached_tokens: int = 0, output_tokens: int = 0
-) -> float | None:
-    """Return the cost of one request, or None if the price of `model` is unknown. `input_tokens` are uncached."""
-    price = next((price for pattern, price in _PRICES if re.search(pattern, model or "")), None)
-    if price is None:
-        return None
-    return (input_tokens * price.input + cached_tokens * price.cached_input + output_tokens * price.output) / 1e6
+def find_price(model: str | None) -> Price | None:
+    return next((price for pattern, price in _PRICES if re.search(pattern, model or "")), None)
+
+
+def get_upper_bound_price(model: str) -> Price:
+    """Return the price of `model`, or the highest known one, so that a budget is never underestimated."""
+    return find_price(model) or max(price for _, price in _PRICES)

@@ -7,14 +7,15 @@ from typing import NamedTuple
 from threadkeeper.core.config import Thresholds
 from threadkeeper.core.findings import Evidence, Finding, build_evidence
 from threadkeeper.core.formatting import format_count
-from threadkeeper.core.prices import compute_cost_usd
+from threadkeeper.core.prices import find_price
 from threadkeeper.core.threads import Compaction, Thread
 from threadkeeper.detectors.rotation_findings import Details, Sentence, build_rotation_finding
 
 LOOP_COMPACTION_COUNT = 3
 LOOP_SECONDS = 900
 """LOOP_COMPACTION_COUNT automatic compactions within this time are a loop."""
-ESTIMATED_DURATION_SECONDS = 90
+ESTIMATED_DURATION_SECONDS = 110
+"""Close to the median of the durations that public transcripts record."""
 ESTIMATED_SUMMARY_TOKENS = 4000
 MAX_EVIDENCE_COUNT = 3
 
@@ -55,29 +56,25 @@ def compute_compaction_totals(thread: Thread) -> CompactionTotals:
     durations = [item.duration_seconds for item in compactions if item.duration_seconds is not None]
     mean_duration = sum(durations) / len(durations) if durations else ESTIMATED_DURATION_SECONDS
     usages = [_get_usage(thread, compaction) for compaction in compactions]
+    price = find_price(thread.model)
     costs = [
-        compute_cost_usd(thread.model, **usage) if compaction.cost_usd is None else compaction.cost_usd
+        price.compute_cost(*usage) if price and compaction.cost_usd is None else compaction.cost_usd
         for compaction, usage in zip(compactions, usages, strict=True)
     ]
     return CompactionTotals(
         duration_seconds=round(mean_duration * len(compactions), 3),
         is_duration_estimated=len(durations) < len(compactions),
-        tokens=sum(sum(usage.values()) for usage in usages),
+        tokens=sum(map(sum, usages)),
         cost_usd=None if None in costs else round(sum(filter(None, costs)), 6),
         is_cost_estimated=any(compaction.output_tokens is None for compaction in compactions),
     )
 
 
-def _get_usage(thread: Thread, compaction: Compaction) -> dict[str, int]:
-    """Without a record, assume that the summary call read the whole context from the prompt cache."""
+def _get_usage(thread: Thread, compaction: Compaction) -> tuple[int, int, int]:
+    """Return the uncached, cached and output tokens. Without a record, assume that the whole context was cached."""
     if compaction.output_tokens is None:
-        context_tokens = compaction.tokens_before or thread.compaction_threshold or thread.context_tokens
-        return {"cached_tokens": context_tokens, "output_tokens": ESTIMATED_SUMMARY_TOKENS}
-    return {
-        "input_tokens": compaction.input_tokens or 0,
-        "cached_tokens": compaction.cached_tokens or 0,
-        "output_tokens": compaction.output_tokens,
-    }
+        return 0, compaction.tokens_before or thread.context_tokens, ESTIMATED_SUMMARY_TOKENS
+    return compaction.input_tokens or 0, compaction.cached_tokens or 0, compaction.output_tokens
 
 
 def _is_looping(attempts: Sequence[Compaction]) -> bool:

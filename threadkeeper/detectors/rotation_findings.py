@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from threadkeeper.core.config import Budgets
 from threadkeeper.core.findings import Evidence, Finding, FindingKind, RotateThread, Severity, compute_short_id
-from threadkeeper.core.prices import compute_cost_usd
+from threadkeeper.core.prices import find_price
 from threadkeeper.core.threads import Thread
 
 type Details = dict[str, str | int | float | bool | None]
@@ -30,7 +30,8 @@ def build_rotation_finding(
 ) -> Finding:
     """`sentences` continue the thread's name. They and `evidence` hold figures only, never a transcript's text."""
     saved_tokens = _estimate_saved_tokens(thread, threads)
-    saved_usd = compute_cost_usd(thread.model, cached_tokens=saved_tokens)
+    price = find_price(thread.model)
+    saved_usd = price.compute_cost(0, saved_tokens, 0) if price else None
     if saved_tokens >= MIN_SAVED_TOKENS:
         cost = f" (${saved_usd:.2f})" if saved_usd and saved_usd >= 0.01 else ""
         english = f"A new thread would save about {saved_tokens:,} tokens{cost} per turn."
