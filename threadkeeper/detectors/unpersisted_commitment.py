@@ -202,5 +202,7 @@ def _build_recurrence_hint(commitment: Commitment, assessment: Assessment, works
 
 
 def _build_evidence(family: list[Commitment], rule: Statement | None) -> tuple[Evidence, ...]:
-    evidence = [Evidence(item.path, item.line, item.quote) for member in family for item in member.citations]
+    # The order is the same in every project of the family, so that their findings are recognized as one.
+    members = sorted(family, key=lambda member: (member.occurrences[0].timestamp, member.id))
+    evidence = [Evidence(item.path, item.line, item.quote) for member in members for item in member.citations]
     return (*evidence, build_evidence(rule.path, rule.line, rule.text)) if rule else tuple(evidence)

@@ -28,7 +28,8 @@ class Backlog:
         self._model_version = f"{context.inference.version}.{CLASSIFIER_REVISION}" if context.inference else ""
         self._generation = f"{context.index.epoch} {self._model_version}"
         self._watermarks = context.commitments.get_watermarks(self._has_model, self._generation)
-        self._read_watermarks: dict[str, int] = {}
+        # Read before the exchanges, so that what another process indexes meanwhile stays above the watermark.
+        self._revision = context.index.get_revision()
         self._previous_exchanges: dict[tuple[str, str], dict[str, Exchange]] = {}
         self._known_commitments: list[Commitment] | None = None
         self.exchanges = list(self._read_unclassified())
@@ -42,7 +43,8 @@ class Backlog:
                 return
             context.progress.update_progress("Classifying messages", index * BATCH_SIZE, len(self.exchanges))
             self._classify_batch(batch)
-        changed = {key: value for key, value in self._read_watermarks.items() if self._watermarks.get(key) != value}
+        keys = map(_get_thread_key, self._threads.values())
+        changed = {key: self._revision for key in keys if self._watermarks.get(key) != self._revision}
         context.commitments.set_watermarks(self._has_model, self._generation, changed)
 
     def _read_unclassified(self) -> Iterator[Exchange]:
@@ -53,14 +55,12 @@ class Backlog:
         return heapq.merge(*streams, key=lambda exchange: -exchange.request.timestamp)
 
     def _read_exchanges(self, watermark: int, threads: list[Thread]) -> Iterator[Exchange]:
-        store, last_revision = self._context.commitments, watermark
-        for revision, exchange in self._context.index.read_exchanges(threads, watermark):
-            last_revision = max(last_revision, revision)
+        store = self._context.commitments
+        for _, exchange in self._context.index.read_exchanges(threads, watermark):
             if not store.is_classified(
                 exchange.project, exchange.request.id, _hash_exchange(exchange), self._model_version
             ):
                 yield exchange
-        self._read_watermarks |= dict.fromkeys(map(_get_thread_key, threads), last_revision)
 
     def _classify_batch(self, exchanges: Sequence[Exchange]) -> None:
         from threadkeeper.detectors.commitments.classification import classify_exchanges, extract_retraction

@@ -1,11 +1,15 @@
 """Keeps the stored commitments up to date, and reports those that no loaded file states."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
 
 from threadkeeper.core.commitments import Assessment, Commitment, hash_text
 from threadkeeper.core.findings import Finding
 from threadkeeper.core.instructions import Statement
+from threadkeeper.core.redaction import PLACEHOLDER, redact_secrets
 from threadkeeper.core.threads import Thread
+from threadkeeper.detectors.commitments import thresholds
 from threadkeeper.detectors.unpersisted_commitment import Environment, detect_unpersisted_commitments
 from threadkeeper.inference.engine import InferenceTimeoutError
 from threadkeeper.pipeline.commitment_backlog import Backlog
@@ -38,15 +42,15 @@ def collect_commitment_findings(context: Context, snapshot: WorkspaceSnapshot) -
     ID in each of them.
     """
     store = context.commitments
-    commitments = {
-        commitment.id: commitment
-        for commitment in store.list_commitments(snapshot.project)
-        if commitment.state != "retracted" and (context.inference or commitment.is_save_claimed)
-    }
+    commitments = _load_commitments(context, snapshot.project)
     if not commitments:
         return []
     assessments = _assess_commitments(context, snapshot, list(commitments.values()))
     _record_assessments(context, commitments, assessments)
+    if _adjudicate_commitments(
+        context, [commitments[item.commitment_id] for item in assessments if item.state == "open"]
+    ):
+        return collect_commitment_findings(context, snapshot)
     relatives = [
         relative
         for relative in store.list_relatives(snapshot.project)
@@ -54,6 +58,35 @@ def collect_commitment_findings(context: Context, snapshot: WorkspaceSnapshot) -
     ]
     environment = Environment(snapshot.workspace, context.config.owner_names, store.get_first_run_time(), context.now)
     return list(detect_unpersisted_commitments(commitments, assessments, relatives, environment))
+
+
+def _load_commitments(context: Context, project: str) -> dict[str, Commitment]:
+    return {
+        commitment.id: commitment
+        for commitment in context.commitments.list_commitments(project)
+        if commitment.state != "retracted" and (context.inference or commitment.is_save_claimed)
+    }
+
+
+def _adjudicate_commitments(context: Context, commitments: list[Commitment]) -> bool:
+    """Have the Anthropic back end decide and reword `commitments`. Return whether any of them changed."""
+    # A cloned repository must not spend the user's budget.
+    pending = [item for item in commitments if item.is_trusted and not item.representative.is_adjudicated]
+    if not pending or context.adjudicator is None:
+        return False
+    is_changed = False
+    for commitment in pending:
+        occurrence = commitment.representative
+        verdict = context.adjudicator.judge_durability(" ".join(occurrence.sentences), occurrence.promise)
+        if verdict is None:
+            continue
+        if verdict.is_durable:
+            occurrence = replace(occurrence, confidence=1.0, rule=verdict.rule)
+        elif occurrence.confidence < thresholds.CERTAIN_CONFIDENCE:
+            occurrence = replace(occurrence, confidence=thresholds.HINT_CONFIDENCE)
+        context.commitments.replace_occurrence(commitment.project, replace(occurrence, is_adjudicated=True))
+        is_changed = True
+    return is_changed
 
 
 def _assess_commitments(
@@ -65,24 +98,48 @@ def _assess_commitments(
     model_version = context.inference.version if context.inference else ""
     assessments: list[Assessment] = []
 
-    def get_rule_time(statement: Statement) -> float:
-        return next(file.modified_at for file in snapshot.files if file.path == statement.path)
-
     def compute_assessments() -> list[Assessment]:
         from threadkeeper.detectors.commitments.assessment import Assessor
+        from threadkeeper.pipeline.rule_history import RuleHistory
 
-        assessor = Assessor(snapshot.files, snapshot.statements, runtimes, get_rule_time, context.inference)
+        get_commit_time = RuleHistory(snapshot.workspace, snapshot.files).get_commit_time
+        assessor = Assessor(snapshot.files, snapshot.statements, runtimes, get_commit_time, context.inference)
         for assessment in assessor.assess_commitments(commitments, retractions):
             assessments.append(assessment)  # noqa: PERF402 (a timeout must keep the earlier items)
-        return assessments
+        return [_map_rules(assessment, _redact_statement) for assessment in assessments]
+
+    def restore_statement(statement: Statement) -> Statement:
+        if PLACEHOLDER not in statement.text:
+            return statement
+        return next(
+            item for item in snapshot.statements if (item.path, item.start) == (statement.path, statement.start)
+        )
 
     name = f"commitments {bool(model_version)} {snapshot.workspace}"
     inputs = (snapshot.fingerprint, commitments, retractions, runtimes, model_version)
     try:
-        return context.result_cache.get_or_compute(name, inputs, list[Assessment], compute_assessments)
+        cached = context.result_cache.get_or_compute(name, inputs, list[Assessment], compute_assessments)
     except InferenceTimeoutError:
         context.has_pending_work = True
         return assessments
+    return [_map_rules(assessment, restore_statement) for assessment in cached]
+
+
+def _map_rules(assessment: Assessment, transform: Callable[[Statement], Statement]) -> Assessment:
+    stating, contradicting = assessment.stating_rule, assessment.contradicting_rule
+    return replace(
+        assessment,
+        stating_rule=stating and transform(stating),
+        contradicting_rule=contradicting and transform(contradicting),
+    )
+
+
+def _redact_statement(statement: Statement) -> Statement:
+    """The result cache must not store a secret, so a statement that has one is reduced to its location."""
+    text = f"{statement.contextual_text} {statement.comment}"
+    if redact_secrets(text) == text:
+        return statement
+    return replace(statement, text=PLACEHOLDER, headings=(), lead_ins=(), comment="")
 
 
 def _record_assessments(context: Context, commitments: dict[str, Commitment], assessments: list[Assessment]) -> None:

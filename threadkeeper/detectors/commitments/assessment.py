@@ -11,20 +11,20 @@ from threadkeeper.inference.engine import Inference
 
 
 class Assessor:
-    """`get_rule_time` returns the latest time at which a statement can have been written."""
+    """`get_commit_time` returns when a statement was committed, or None if it is not."""
 
     def __init__(
         self,
         files: Sequence[InstructionFile],
         statements: Sequence[Statement],
         active_runtimes: tuple[str, ...],
-        get_rule_time: Callable[[Statement], float],
+        get_commit_time: Callable[[Statement], float | None],
         inference: Inference | None,
     ) -> None:
         self._files = files
         self._statements = statements
         self._active_runtimes = active_runtimes
-        self._get_rule_time = get_rule_time
+        self._get_commit_time = get_commit_time
         self._inference = inference
         self._indexes: dict[tuple[str | None, bool], StatementIndex] = {}
 
@@ -93,6 +93,11 @@ class Assessor:
         if commitment.overturned_rule == hash_text(rule.text):
             return True
         return self._get_rule_time(rule) <= commitment.occurrences[-1].ended_at
+
+    def _get_rule_time(self, rule: Statement) -> float:
+        """Return the latest time at which `rule` can have been written."""
+        modified_at = next(file.modified_at for file in self._files if file.path == rule.path)
+        return min(modified_at, self._get_commit_time(rule) or modified_at)
 
     def _get_index(self, runtime: str | None, commitment: Commitment) -> StatementIndex:
         """Return the statements that `runtime`, or any runtime, loads for the chat in which `commitment` was said."""

@@ -1,5 +1,6 @@
 """Decides whether an exchange holds a durable item, and which sentences state it."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -18,7 +19,6 @@ type PreviousExchangeFinder = Callable[[Exchange], Exchange | None]
 
 _MAX_WRITE_COUNT = 8
 _MAX_WRITTEN_TEXT_LENGTH = 4000
-_MAX_RETRACTION_LENGTH = 400
 _PROBABILITY_EPSILON = 1e-4
 
 
@@ -29,7 +29,7 @@ class ScoredText(NamedTuple):
 
 
 class Candidate:
-    """The texts of one exchange that can state a durable item."""
+    """The texts of one exchange that can state a durable item. Most exchanges need few of them without the model."""
 
     def __init__(self, exchange: Exchange, find_previous: PreviousExchangeFinder) -> None:
         self.exchange = exchange
@@ -37,12 +37,21 @@ class Candidate:
         """The user message that has the passages: for a bare "remember that", the one before."""
         self.request_text = prose.extract_request_text(exchange)
         self.replies = prose.select_replies(exchange) if self.request_text else []
-        self.passages = prose.select_passages(self.request_text)
-        self.promises = prose.select_promises(self.replies)
-        self.save_claim = prose.find_save_claim(self.request_text, self.replies)
-        self.is_save_requested = prose.is_save_requested(self.request_text)
-        if not self.passages and (self.is_save_requested or self.save_claim):
+        self.save_claim = prose.find_save_claim(self.replies, lambda: self.is_save_requested)
+        if (self.save_claim or self.is_save_requested) and not self.passages:
             self._adopt_previous_request(find_previous(exchange))
+
+    @functools.cached_property
+    def is_save_requested(self) -> bool:
+        return prose.has_save_request(self.request_text)
+
+    @functools.cached_property
+    def passages(self) -> list[str]:
+        return prose.select_passages(self.request_text)
+
+    @functools.cached_property
+    def promises(self) -> list[tuple[Message, str]]:
+        return prose.select_promises(self.replies)
 
     @property
     def model_inputs(self) -> list[str]:
@@ -76,7 +85,7 @@ def classify_exchanges(
 
 def extract_retraction(exchange: Exchange, find_previous: PreviousExchangeFinder) -> Retraction | None:
     """Return the passage in which the user may withdraw an earlier item."""
-    text = prose.extract_request_text(exchange)
+    text = prose.extract_request_text(exchange)[: prose.EDGE_LENGTH]
     for pattern in (phrases.RETRACTION_PATTERN, phrases.RECONSIDERATION_PATTERN):
         passages = prose.select_passages(text) or [text] if pattern.search(text) else []
         if passage := next(filter(pattern.search, passages), None):
@@ -87,7 +96,7 @@ def extract_retraction(exchange: Exchange, find_previous: PreviousExchangeFinder
                 principal=exchange.principal,
                 is_trusted=exchange.is_trusted,
                 timestamp=exchange.request.timestamp,
-                text=passage[:_MAX_RETRACTION_LENGTH],
+                text=passage,
                 previous_request_id=previous.request.id if previous else None,
             )
     return None
@@ -125,9 +134,8 @@ def _score_texts(candidate: Candidate, probabilities: list[float]) -> tuple[list
 
 
 def _compute_exchange_weight(request_text: str) -> float:
-    is_retraction = phrases.RETRACTION_PATTERN.search(request_text) and not phrases.STANDING_PATTERN.search(
-        request_text
-    )
+    start = request_text[: prose.EDGE_LENGTH]
+    is_retraction = phrases.RETRACTION_PATTERN.search(start) and not phrases.STANDING_PATTERN.search(start)
     return thresholds.RETRACTION_WEIGHT if is_retraction else 0
 
 

@@ -3,19 +3,16 @@
 import functools
 import itertools
 import os
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from threadkeeper.core.commitments import Commitment, Occurrence, normalize_text
 from threadkeeper.core.instructions import InstructionFile, Statement
 from threadkeeper.detectors.commitments import thresholds
+from threadkeeper.detectors.rules.phrases import NEGATION_PATTERN
+from threadkeeper.detectors.rules.terms import collect_terms, extract_numbers
 from threadkeeper.inference.engine import Inference
-from threadkeeper.inference.neighbors import extract_terms
 
-_NEGATION_PATTERN = re.compile(
-    r"\b(?:not?|never|avoid|stop|without)\b|n['’]t\b|[不别別勿禁没沒]", re.IGNORECASE | re.ASCII
-)
 _MAX_MARKUP_RATIO = 4
 
 
@@ -112,11 +109,11 @@ class StatementIndex:
         return [normalize_text(statement.text) for statement in self.statements]
 
     @functools.cached_property
-    def _terms(self) -> list[set[str]]:
-        return [extract_terms(statement.text) for statement in self.statements]
+    def _terms(self) -> list[frozenset[str]]:
+        return [collect_terms(statement.text) for statement in self.statements]
 
     def _find_written(self, occurrence: Occurrence) -> list[Statement]:
-        """Return the statements of a write of `occurrence` whose last line of text is in effect now."""
+        """Return the statements of a write of `occurrence` that are in effect now."""
         written = []
         for write in occurrence.writes:
             text, file = normalize_text(write.text), self.get_file(write.path)
@@ -154,12 +151,12 @@ class StatementIndex:
 
     def _find_by_terms(self, claim: str) -> tuple[Statement, ...]:
         """Return a statement that mostly consists of the claim's words, and has the same numbers and polarity."""
-        claim_terms = extract_terms(claim)
+        claim_terms = collect_terms(claim)
         for statement, terms in zip(self.statements, self._terms, strict=True):
             if (
                 len(terms & claim_terms) >= max(2, thresholds.PERSISTED_TERM_OVERLAP * len(terms))
-                and all(term in claim_terms for term in terms if term.isdecimal())
-                and bool(_NEGATION_PATTERN.search(claim)) == bool(_NEGATION_PATTERN.search(statement.contextual_text))
+                and set(extract_numbers(statement.text)) <= set(extract_numbers(claim))
+                and bool(NEGATION_PATTERN.search(claim)) == bool(NEGATION_PATTERN.search(statement.contextual_text))
             ):
                 return (statement,)
         return ()

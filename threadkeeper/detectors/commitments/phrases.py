@@ -10,14 +10,13 @@ def _compile_pattern(*alternatives: str) -> re.Pattern[str]:
 
 _FINDING_ID = r"[a-z][2-9][a-z2-9]{2,3}\b"
 _INSTRUCTION_FILE = r"\b(?:claude|agents|gemini|memory|soul|user)(?:\.\w+)?\.md\b"
-_STORE = (
-    rf"(?:{_INSTRUCTION_FILE}|\b(?:memory|memories|notes|(?<!lint )rules?(?: file)?|instructions|preferences)\b"
-    r"(?! (?:cache|buffer|store|leak|usage|table|page|screen|panel|array|list|engine|section)))"
+_STORE_NOUN = (
+    r"\b(?:memory|memories|notes|rules?(?: file)?|instructions|preferences)\b"
+    r"(?! (?:cache|buffer|store|leak|usage|table|page|screen|panel|array|list|engine|section))"
 )
-_STORE_ZH = (
-    rf"(?:{_INSTRUCTION_FILE}|\bmemory\b|\brules?\b|记忆|記憶|备忘|備忘"
-    r"|笔记|筆記|小本本|(?:项目|长期)?规则(?:文件|里|中)|偏好)"
-)
+_STORE = rf"(?:{_INSTRUCTION_FILE}|{_STORE_NOUN})"
+_STORE_ZH = rf"(?:{_INSTRUCTION_FILE}|\bmemory\b|\brules\b|记忆|記憶|备忘|備忘|我的笔记|小本本|(?:项目|长期)规则|规则文件|你的偏好)"
+_SUBJECT = r"(?:^\W*|[,;:—–-] *|\b(?:i|i've|i have|and|that's|it's|this is|has been) (?:\w+ )?)"
 _SAVED = r"(?:saved|added|recorded|stored|written|wrote|noted|logged|put|captured|documented|committed|persisted)"
 _SAVED_ZH = r"(?:保存|记录|記錄|添加|追加|更新|[写寫记記存加放][进進到入在下好])"
 
@@ -35,12 +34,13 @@ SAVE_REQUEST_PATTERN = _compile_pattern(
     r"\b(?:make a note|note (?:that|this|it) down|write (?:that|this|it) down|make (?:that|this|it) a rule)\b",
     rf"\b(?:save|add|put|write|record|store|note)\b.{{0,40}}\b(?:to|in|into)\b.{{0,20}}{_STORE}",
     r"(?<![动能要会])(?:记住|記住)(?!密码|用户|上次|我的?登录)|[记記]一?下来?(?:[，。：:]|$)",
-    rf"(?:保存|记录|記錄|[写寫记記存加放])[进進到入在].{{0,12}}{_STORE_ZH}",
+    rf"(?:保存|记录|記錄|[写寫记記存加放])[进進到入在].{{0,12}}(?:{_STORE_ZH}|规则里|規則)",
 )
 SAVE_CLAIM_PATTERN = _compile_pattern(
-    rf"(?:^\W*|[,;:—–-] *|\b(?:i|i've|i have|and|that's|it's|this is|has been) (?:\w+ )?){_SAVED}\b.{{0,100}}?"
-    rf"\b(?:to|in|into) (?:(?:my|your|our|the|project|long-term|persistent|auto|standing|global) ){{0,3}}"
-    rf"[`*]*(?:\S*/)?{_STORE}",
+    rf"{_SUBJECT}{_SAVED}\b.{{0,100}}?\b(?:to|in|into) (?:(?:the|your|our) )?"
+    rf"(?:(?:(?:my|project(?:'s)?|long-term|persistent|auto|standing) )+{_STORE_NOUN}|(?:\w+ )?\S*{_INSTRUCTION_FILE})",
+    # Without an owner, "memory" and "rules" can be the program's, unless the object is what the user said.
+    rf"{_SUBJECT}{_SAVED} (?:(?:that|this|it)(?: (?:rule|preference))? )?(?:to|in|into) (?:the |your )?{_STORE_NOUN}",
     r"\b(?:updated my (?:memory|notes)|memory (?:is |has been )?(?:updated|saved)|saved (?:that |this )?as a memory)\b",
     rf"已经?[^，。]{{0,30}}{_SAVED_ZH}[^，。]{{0,16}}{_STORE_ZH}|{_SAVED_ZH}[^，。]{{0,16}}{_STORE_ZH}[`里中上 ]*了",
     r"(?:记忆|記憶)已经?(?:更新|保存)",
@@ -48,16 +48,18 @@ SAVE_CLAIM_PATTERN = _compile_pattern(
 """A reply that names where the item was saved."""
 SAVE_CONFIRMATION_PATTERN = _compile_pattern(
     r"\b(?:saved|recorded|stored|written down|wrote (?:it|that) down|(?:rule|note) (?:is |was )?added)\b",
+    rf"\b{_SAVED}\b.{{0,100}}{_STORE}",
     r"\badded (?:it|that|(?:the|a) (?:rule|note))\b|^\W*added\W*$",
     rf"已经?{_SAVED_ZH}|{_SAVED_ZH}[来好]?了",
 )
 """A reply that confirms a save which the user requested."""
 UNCLAIMED_SAVE_PATTERN = _compile_pattern(
-    r"\b(?:already|earlier|previously|failed|unable|if you|want me|shall i|should i|(?:can|could|will|would|'ll) be)\b",
-    rf"(?:n't|\bnot|\bnever|\bcannot|\bnothing)(?: \w+){{0,2}} {_SAVED}\b|[?？]\W*$",
+    r"\b(?:already|earlier|previously|failed|unable|when(?:ever)?"
+    r"|if you|want me|shall i|should i|(?:can|could|will|would|'ll) be)\b",
+    rf"(?:n't|\bnot|\bnever|\bcannot|\bnothing)(?: \w+){{0,2}} {_SAVED}\b|[?？]\W*$|^\W*put\b",
     rf"(?:没有?|沒有?|未|无法|無法|不能|没能|还没|如果|要不要|可以|之前|早就?)[^，。]{{0,8}}{_SAVED_ZH}|失败|失敗|吗",
 )
-"""A sentence that offers, denies or recalls a save."""
+"""A sentence that offers, advises, denies or recalls a save."""
 
 ACKNOWLEDGEMENT_PATTERN = _compile_pattern(
     r"^\W*(?:understood|noted|got it|will do|point taken|fair(?: enough| point)?[.,!]|sorry"

@@ -1,19 +1,20 @@
 """Selects the text of an exchange that can become a lesson."""
 
 import re
+from collections.abc import Callable, Iterable
 
 from threadkeeper.core.injected_text import strip_injected_text
 from threadkeeper.core.sentences import split_sentences
 from threadkeeper.core.threads import Exchange, Message
 from threadkeeper.detectors.commitments import phrases, thresholds
 from threadkeeper.inference.passages import (
-    estimate_token_count,
     has_durability_cue,
     select_promise_sentences,
     split_user_passages,
 )
 
-_MIN_PASSAGE_TOKEN_COUNT = 2.5
+EDGE_LENGTH = 600
+"""The length of the start or the end of a message, where the user says what the message is for."""
 _QUOTATION = r"\"[^\"\n]{20,}\"|“[^”]{8,}”|「[^」]{8,}」"
 _REPORTED_QUOTATION_PATTERN = re.compile(
     rf"(?:(?<!\bI )\b(?:says|said|wrote|writes|reads|told (?:me|us)|posted)|(?<!我)(?:说|写着|写道|写的是))[:：, ]*"
@@ -39,7 +40,7 @@ def extract_request_text(exchange: Exchange) -> str:
     text = strip_injected_text(exchange.request.text)
     if phrases.CHAT_REPLY_PATTERN.fullmatch(text) or "threadkeeper fix " in text:
         return ""
-    for introduction in _PASTE_INTRODUCTION_PATTERN.finditer(text):
+    for introduction in _PASTE_INTRODUCTION_PATTERN.finditer(text, 0, 2 * EDGE_LENGTH):
         if not _ADOPTION_PATTERN.search(introduction[0]):
             text = text[: introduction.end()] + _find_closing_remark(text[introduction.end() :])
             break
@@ -47,22 +48,17 @@ def extract_request_text(exchange: Exchange) -> str:
 
 
 def select_passages(request_text: str) -> list[str]:
-    """Return the passages that can be durable, in order. Of a very long message, the likeliest ones."""
-    passages = [
-        passage.text
-        for passage in split_user_passages(request_text)
-        if estimate_token_count(passage.text) >= _MIN_PASSAGE_TOKEN_COUNT and phrases.has_content(passage.text)
-    ]
-    if len(passages) <= thresholds.MAX_PASSAGE_COUNT:
-        return passages
-
-    def get_priority(index: int) -> tuple[bool, bool, int]:
+    """Return the passages that can be durable, in order. Of a long message, only the likeliest ones."""
+    passages = [passage.text for passage in split_user_passages(request_text)]
+    indexes: Iterable[int] = range(len(passages))
+    if len(passages) > thresholds.LONG_MESSAGE_PASSAGE_COUNT:
         # The user's own remarks address somebody, and surround what was pasted.
-        text, edge_distance = passages[index], min(index, len(passages) - 1 - index)
-        return edge_distance > 0 and not has_durability_cue(text), not _PRONOUN_PATTERN.search(text), edge_distance
-
-    indexes = sorted(range(len(passages)), key=get_priority)[: thresholds.MAX_PASSAGE_COUNT]
-    return [passages[index] for index in sorted(indexes)]
+        ranked = sorted(
+            indexes, key=lambda index: _rank_passage(passages[index], min(index, len(passages) - 1 - index))
+        )
+        cued = [index for index in ranked if has_durability_cue(passages[index])][: thresholds.MAX_CUED_PASSAGE_COUNT]
+        indexes = sorted({*cued, *ranked[: thresholds.MAX_UNCUED_PASSAGE_COUNT]})
+    return [passages[index] for index in indexes if phrases.has_content(passages[index])]
 
 
 def select_replies(exchange: Exchange) -> list[Message]:
@@ -81,24 +77,27 @@ def select_promises(replies: list[Message]) -> list[tuple[Message, str]]:
     return promises[: thresholds.MAX_PROMISE_COUNT]
 
 
-def find_save_claim(request_text: str, replies: list[Message]) -> tuple[Message, str] | None:
+def find_save_claim(replies: list[Message], is_save_requested: Callable[[], bool]) -> tuple[Message, str] | None:
     """Return the last sentence in which the agent claims to have saved something for later threads, with its reply."""
-    patterns = [phrases.SAVE_CLAIM_PATTERN]
-    if is_save_requested(request_text):
-        patterns.append(phrases.SAVE_CONFIRMATION_PATTERN)
     for reply in reversed(replies):
-        if not phrases.SAVE_WORD_PATTERN.search(reply.text):
-            continue
-        for sentence in reversed(split_sentences(_CODE_FENCE_PATTERN.sub("", reply.text))):
-            is_quoted = sentence.text.startswith((">", "|", '"', "“"))
-            is_claim = any(pattern.search(sentence.text) for pattern in patterns)
-            if is_claim and not is_quoted and not phrases.UNCLAIMED_SAVE_PATTERN.search(sentence.text):
-                return reply, sentence.text
+        lines = filter(phrases.SAVE_WORD_PATTERN.search, _CODE_FENCE_PATTERN.sub("", reply.text).splitlines())
+        for text in reversed([sentence.text for line in lines for sentence in split_sentences(line)]):
+            is_claim = phrases.SAVE_CLAIM_PATTERN.search(text) or (
+                phrases.SAVE_CONFIRMATION_PATTERN.search(text) and is_save_requested()
+            )
+            if (
+                is_claim
+                and not text.startswith((">", "|", '"', "“"))
+                and not phrases.UNCLAIMED_SAVE_PATTERN.search(text)
+            ):
+                return reply, text
     return None
 
 
-def is_save_requested(request_text: str) -> bool:
-    return phrases.SAVE_REQUEST_PATTERN.search(request_text) is not None and any(
+def has_save_request(request_text: str) -> bool:
+    """Return whether the user asks the agent to remember something. They do so before or after a long paste."""
+    edges = {request_text[:EDGE_LENGTH], request_text[-EDGE_LENGTH:]}
+    return any(map(phrases.SAVE_REQUEST_PATTERN.search, edges)) and any(
         phrases.SAVE_REQUEST_PATTERN.search(passage.text) for passage in split_user_passages(request_text)
     )
 
@@ -111,6 +110,10 @@ def split_content_sentences(passage: str) -> list[str]:
 
 def normalize_sentence(sentence: str) -> str:
     return _LIST_MARKER_PATTERN.sub("", " ".join(sentence.split()))
+
+
+def _rank_passage(text: str, edge_distance: int) -> tuple[bool, int]:
+    return edge_distance > 0 and not _PRONOUN_PATTERN.search(text), edge_distance
 
 
 def _find_closing_remark(pasted_text: str) -> str:

@@ -1,0 +1,1 @@
+"""The optional Anthropic back end, which decides what the local model is unsure of."""
