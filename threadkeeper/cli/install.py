@@ -5,6 +5,7 @@ import time
 import click
 
 from threadkeeper.actions.install import list_present_runtimes, plan_installation, plan_status_lines
+from threadkeeper.cli.bridge_setup import add_bridge_options, set_up_bridges
 from threadkeeper.cli.confirmation import (
     add_confirmation_options,
     confirm_and_apply,
@@ -24,8 +25,17 @@ from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_modu
 @click.command("install")
 @click.argument("runtime", metavar="[RUNTIME]", type=click.Choice(RUNTIME_NAMES), required=False)
 @click.option("--status-line", is_flag=True, help="Also add a status line, where you have none of your own.")
+@add_bridge_options
 @add_confirmation_options
-def command(runtime: str | None, status_line: bool, dry_run: bool, yes: bool) -> None:
+def command(
+    runtime: str | None,
+    status_line: bool,
+    bridge_directories: tuple[str, ...],
+    owners: tuple[str, ...],
+    auto_rotate: bool,
+    dry_run: bool,
+    yes: bool,
+) -> None:
     """Add automatic reminders to RUNTIME, by default to every runtime found.
 
     It shows the diff and keeps your other settings and hooks. Running it again repairs the hooks.
@@ -46,6 +56,7 @@ def command(runtime: str | None, status_line: bool, dry_run: bool, yes: bool) ->
             print_text(f"The hooks of {', '.join(runtimes)} are up to date.")
         if runtimes:
             _set_up_options(context, runtimes, status_line=status_line, dry_run=dry_run, yes=yes)
+            set_up_bridges(context, bridge_directories, owners, auto_rotate=auto_rotate, dry_run=dry_run, yes=yes)
         if runtimes and not dry_run:
             context.notifications.record_installation_time(time.time())
             _finish_installation(runtimes if change_set.steps else [], yes=yes)

@@ -29,13 +29,13 @@ def search_archive(archive: Archive, query: str) -> Iterator[ArchiveMatch]:
     needles = {text.encode(errors="replace").lower() for text in encodings}
     seen_hashes = set()
     for file in archive.files:
-        for line, window in _find_windows(read_archived_file(archive, file), needles):
+        for line, window in find_windows(read_archived_file(archive, file), needles):
             if (quote := _build_excerpt(window, query)) and hash(quote) not in seen_hashes:
                 seen_hashes.add(hash(quote))
                 yield ArchiveMatch(archive.id, file.original_path or file.name, line, quote)
 
 
-def _find_windows(chunks: Iterable[bytes], needles: set[bytes]) -> Iterator[tuple[int, bytes]]:
+def find_windows(chunks: Iterable[bytes], needles: set[bytes]) -> Iterator[tuple[int, bytes]]:
     """Yield the number of each line that contains one of `needles`, with the bytes around its first match."""
     buffer, first_line, last_match_line, searched_length = b"", 1, 0, 0
     margin = WINDOW_BYTES + max(map(len, needles))

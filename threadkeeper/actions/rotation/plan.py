@@ -18,10 +18,11 @@ from threadkeeper.actions.rotation.threads import get_activity
 from threadkeeper.actions.steps import Step
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.formatting import format_count
-from threadkeeper.core.paths import WORKSPACE_CONFIG_NAME, get_user_config_path
+from threadkeeper.core.paths import get_user_config_path
 from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.core.rotation import Activity, RotationPlan
 from threadkeeper.core.threads import Thread
+from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME
 from threadkeeper.pipeline.commitments import update_commitments
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads import index_messages, load_threads

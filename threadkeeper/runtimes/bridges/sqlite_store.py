@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from threadkeeper.core.config import BookmarkStore
@@ -44,7 +44,9 @@ def _open_database(path: str, mode: str) -> Iterator[sqlite3.Connection]:
     """Closing the connection rolls back an open transaction."""
     uri = f"{Path(path).as_uri()}?mode={mode}"
     try:
-        with contextlib.closing(sqlite3.connect(uri, BUSY_TIMEOUT_SECONDS, uri=True, autocommit=True)) as connection:
+        with contextlib.closing(
+            sqlite3.connect(uri, timeout=BUSY_TIMEOUT_SECONDS, uri=True, autocommit=True)
+        ) as connection:
             yield connection
     except sqlite3.Error as error:
         raise UnreadableFileError(path, f"{error}; check this store under `bookmarks` in your config") from error
@@ -71,8 +73,8 @@ def _find_referencing_table(connection: sqlite3.Connection, store: BookmarkStore
     return row[0] if row else None
 
 
-def _build_condition(values: dict[str, str | int]) -> str:
-    return " AND ".join(f"{_cast_column(column)} = ?" for column in values) or "TRUE"
+def _build_condition(columns: Iterable[str]) -> str:
+    return " AND ".join(f"{_cast_column(column)} = ?" for column in columns) or "TRUE"
 
 
 def _cast_column(name: str) -> str:

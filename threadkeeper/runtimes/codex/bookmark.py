@@ -74,7 +74,7 @@ def prepare_rotation(plan: RotationPlan) -> None:
     thread_id = str(uuid.uuid7())
     timestamp = seeds.format_current_time()
     identity = {"id": thread_id, "session_id": thread_id, "timestamp": timestamp, "cwd": plan.launch_directory}
-    metadata = _read_inherited_metadata(plan.old_path) | identity
+    metadata = _read_inherited_metadata(plan.old_path) | identity | ({"source": "exec"} if plan.is_detached else {})
     message = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": plan.handoff}]}
     records = [("session_meta", metadata), ("response_item", message)]
     if not plan.is_detached:
