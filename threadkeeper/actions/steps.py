@@ -18,6 +18,7 @@ STEP_MODULES = {
     "LineageStep": "threadkeeper.actions.rotation.bookmark_steps",
     "BridgeStep": "threadkeeper.actions.rotation.bookmark_steps",
     "QueuedRotationStep": "threadkeeper.actions.rotation.queued_step",
+    "ServiceStep": "threadkeeper.actions.watcher_service",
     "DismissalStep": "threadkeeper.actions.dismiss",
 }
 

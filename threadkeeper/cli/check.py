@@ -1,13 +1,16 @@
 """The `check` command."""
 
 import os
+import sys
 import time
 
 import click
 
 from threadkeeper.cli.finding_display import convert_finding_to_json, print_finding
 from threadkeeper.cli.output import open_context, print_json, print_text
+from threadkeeper.core.atomic_files import write_file_atomically
 from threadkeeper.core.formatting import format_count
+from threadkeeper.core.paths import get_cache_path
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import CheckResult, run_check
 from threadkeeper.pipeline.context import Context
@@ -21,9 +24,7 @@ TIME_BUDGET_SECONDS = 16
 
 @click.command("check")
 @click.argument("directories", metavar="[DIR]...", nargs=-1, type=click.Path(exists=True, file_okay=False))
-@click.option(
-    "--all", "check_all", is_flag=True, help="Check every workspace that has a thread, and list every warning."
-)
+@click.option("--all", "check_all", is_flag=True, help="Check every workspace that has a thread.")
 @click.option("--hints", "show_hints", is_flag=True, help="List every warning, and the less certain findings too.")
 @click.option("--wait", is_flag=True, help="Finish all the work, however long it takes.")
 @click.option("--no-model", is_flag=True, help="Skip the detectors that need the local model.")
@@ -35,6 +36,8 @@ def command(
 
     Exit code: 0 clean, 1 warnings, 2 error, 3 no warnings but an incomplete result.
     """
+    if not (no_model or as_json):
+        _offer_model_once()
     with open_context(use_model=not no_model) as context:
         if not (wait or as_json):
             context.set_deadline(time.monotonic() + TIME_BUDGET_SECONDS)
@@ -44,12 +47,33 @@ def command(
             skipped_inputs = list(dict.fromkeys(context.skipped_inputs))
             print_json({"findings": findings, "is_complete": result.is_complete, "skipped_inputs": skipped_inputs})
         else:
-            _print_result(context, result, show_all=check_all or show_hints, show_hints=show_hints)
+            _print_result(context, result, show_hints=show_hints)
+        if result.has_pending_work:
+            _continue_in_background(result)
         _report_incomplete_result(result)
     if any(finding.severity == "warning" for finding in result.findings):
         raise click.exceptions.Exit(EXIT_WARNINGS)
     if not result.is_complete:
         raise click.exceptions.Exit(EXIT_INCOMPLETE)
+
+
+def _offer_model_once() -> None:
+    marker_path = get_cache_path("model-declined")
+    if sys.stdin.isatty() and sys.stderr.isatty() and not marker_path.exists():
+        from threadkeeper.cli.model import offer_download
+
+        if not offer_download():
+            write_file_atomically(str(marker_path), b"")
+
+
+def _continue_in_background(result: CheckResult) -> None:
+    from threadkeeper.hook.spawn import spawn_worker
+    from threadkeeper.storage.jobs import JobQueue
+
+    queue = JobQueue()
+    for snapshot in result.snapshots:
+        queue.enqueue_job("check", {"workspace": snapshot.workspace})
+    spawn_worker()
 
 
 def _select_workspaces(context: Context, directories: tuple[str, ...], *, check_all: bool) -> list[str]:
@@ -59,10 +83,10 @@ def _select_workspaces(context: Context, directories: tuple[str, ...], *, check_
     return workspaces or [find_workspace_root(os.getcwd())]
 
 
-def _print_result(context: Context, result: CheckResult, *, show_all: bool, show_hints: bool) -> None:
+def _print_result(context: Context, result: CheckResult, *, show_hints: bool) -> None:
     warnings = [finding for finding in result.findings if finding.severity == "warning"]
     hint_count = len(result.findings) - len(warnings)
-    shown = result.findings if show_hints else warnings if show_all else warnings[:MAX_WARNINGS_SHOWN]
+    shown = result.findings if show_hints else warnings[:MAX_WARNINGS_SHOWN]
     for finding in shown:
         if len(result.snapshots) > 1:
             print_text(finding.workspace, underline=True)

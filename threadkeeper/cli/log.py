@@ -5,7 +5,7 @@ from datetime import datetime
 
 import click
 import msgspec
-from unidiff import PatchSet
+from unidiff.patch import PatchSet
 
 from threadkeeper.actions.changes import load_steps
 from threadkeeper.cli.confirmation import print_description

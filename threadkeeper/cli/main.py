@@ -26,6 +26,7 @@ COMMAND_NAMES = (
     "install",
     "uninstall",
     "doctor",
+    "watch",
     "model",
 )
 

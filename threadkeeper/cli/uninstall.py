@@ -3,6 +3,7 @@
 import click
 
 from threadkeeper.actions.install import plan_uninstallation
+from threadkeeper.actions.watcher_service import plan_service_removal
 from threadkeeper.cli.confirmation import add_confirmation_options, confirm_and_apply, recover_before_planning
 from threadkeeper.cli.output import open_context, print_text
 from threadkeeper.core.directories import get_cache_directory, get_config_directory, get_data_directory
@@ -15,7 +16,7 @@ from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_modu
 @click.argument("runtime", metavar="[RUNTIME]", type=click.Choice(RUNTIME_NAMES), required=False)
 @add_confirmation_options
 def command(runtime: str | None, dry_run: bool, yes: bool) -> None:
-    """Remove the hooks and the status line from RUNTIME, by default from every runtime.
+    """Remove the hooks and the status line from RUNTIME, by default from every runtime, with the watcher service.
 
     A settings file that you have not changed since `install` is restored byte for byte. Your data stays.
     """
@@ -23,6 +24,8 @@ def command(runtime: str | None, dry_run: bool, yes: bool) -> None:
     with open_context() as context:
         recover_before_planning(context, dry_run=dry_run)
         change_set, causes = plan_uninstallation(runtimes)
+        if runtime is None:
+            change_set.steps += plan_service_removal()
         if change_set.steps:
             if not confirm_and_apply(context, change_set, dry_run=dry_run, yes=yes):
                 return

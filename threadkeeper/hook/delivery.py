@@ -12,7 +12,6 @@ from threadkeeper.hook.notices import Notice, NoticeCollector
 from threadkeeper.hook.wording import format_text
 from threadkeeper.runtimes.registry import load_hook_protocol_module
 
-USER_INTERVAL_SECONDS = 86_400
 MAX_UNQUOTED_NOTICES = 5
 MAX_USER_LINES = 3
 MAX_USER_QUOTE_TOKENS = 60
@@ -42,7 +41,7 @@ def report_config_error(call: HookCall) -> str:
     if not call.event.can_notify_user:
         return ""
     with call.store.connection:
-        if not _claim_daily_notice(call, "user", call.settings.error):
+        if not call.store.claim_daily_delivery("user", call.settings.error):
             return ""
     return escape_control_characters(f"threadkeeper: reminders are off until this is corrected: {call.settings.error}")
 
@@ -62,7 +61,7 @@ def _claim_messages(call: HookCall, user_lines: list[str]) -> list[str]:
         if row["change_id"]:
             text += " " + format_text("undo", call.language, change_id=row["change_id"])
         key = f"message {row['id']}"
-        if row["is_for_user"] and event.can_notify_user and _claim_daily_notice(call, event.thread_id, key):
+        if row["is_for_user"] and event.can_notify_user and call.store.claim_daily_delivery(event.thread_id, key):
             user_lines.append(text)
         if event.can_inject and (not lines or sum(map(estimate_tokens, lines)) < call.settings.notification_tokens / 2):
             # The user reads the outcome in this turn's reply, and can answer it with the next prompt.
@@ -114,7 +113,7 @@ def _claim_notices(call: HookCall, notices: list[Notice], budget: int, user_line
             lines.append(line)
             remaining -= estimate_tokens(line)
             unquoted_count += not notice.quote
-            if notice.user_text and _claim_daily_notice(call, _get_user_recipient(call), notice.key):
+            if notice.user_text and call.store.claim_daily_delivery(_get_user_recipient(call), notice.key):
                 is_new_to_user = True
                 user_lines.append(_append_quote(notice.user_text, notice.quote, MAX_USER_QUOTE_TOKENS))
         else:
@@ -143,11 +142,3 @@ def _append_quote(text: str, quote: str, max_tokens: int) -> str:
 def _get_user_recipient(call: HookCall) -> str:
     is_anonymous = call.viewer.principal == UNKNOWN_PRINCIPAL
     return f"user {call.event.thread_id if is_anonymous else call.viewer.principal} {call.project}"
-
-
-def _claim_daily_notice(call: HookCall, recipient: str, key: str) -> bool:
-    delivery = call.store.get_deliveries(recipient).get(key)
-    if delivery and call.now - delivery["delivered_at"] < USER_INTERVAL_SECONDS:
-        return False
-    call.store.record_delivery(recipient, key)
-    return True

@@ -17,6 +17,7 @@ TEXTS = {
         "Fix: the owner runs `threadkeeper fix {id}{option}`.",
         "修复：由所有者运行 `threadkeeper fix {id}{option}`。",
     ),
+    "fix_by_command": ("Fix: `threadkeeper fix {id}`.", "修复：运行 `threadkeeper fix {id}`。"),
     "show": ("Details: `threadkeeper show {id}`.", "详情：`threadkeeper show {id}`。"),
     "lesson": ("Keep to it. Quote:", "请继续遵守。引文："),
     "retained_lesson": (

@@ -14,6 +14,7 @@ TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
+USER_INTERVAL_SECONDS = 86_400
 MESSAGE_RETENTION_SECONDS = 7 * 86_400
 THREAD_RETENTION_SECONDS = 90 * 86_400
 
@@ -212,6 +213,14 @@ class NotificationStore:
     def record_delivery(self, recipient: str, key: str, fix_fingerprint: str = "") -> None:
         row = {"recipient": recipient, "key": key, "delivered_at": time.time(), "fix_fingerprint": fix_fingerprint}
         self._replace_row("deliveries", row)
+
+    def claim_daily_delivery(self, recipient: str, key: str) -> bool:
+        """Record a delivery and return True, unless `recipient` received `key` within the last day."""
+        row = self._select_row("SELECT delivered_at FROM deliveries WHERE recipient = ? AND key = ?", recipient, key)
+        if row and time.time() - row["delivered_at"] < USER_INTERVAL_SECONDS:
+            return False
+        self.record_delivery(recipient, key)
+        return True
 
     def delete_delivery(self, recipient: str, key: str) -> None:
         self.connection.execute("DELETE FROM deliveries WHERE recipient = ? AND key = ?", (recipient, key))

@@ -1,0 +1,5 @@
+"""`python -m threadkeeper`."""
+
+from threadkeeper.cli.main import main
+
+main()

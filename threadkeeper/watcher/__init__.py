@@ -1,0 +1,1 @@
+"""`threadkeeper watch`: notices file changes, has the worker check them, and notifies the user."""
