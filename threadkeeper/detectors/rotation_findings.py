@@ -19,6 +19,10 @@ class Sentence(NamedTuple):
     chinese: str
 
 
+def compute_rotation_finding_id(kind: FindingKind, thread: Thread) -> str:
+    return compute_short_id(kind, thread.runtime, thread.id)
+
+
 def build_rotation_finding(
     kind: FindingKind,
     thread: Thread,
@@ -39,7 +43,7 @@ def build_rotation_finding(
     # The ID of an untrusted thread is the repository's text, which a notification must not relay.
     name = f" {thread.id[:SHORT_ID_LENGTH]}" if thread.is_trusted else ""
     return Finding(
-        id=compute_short_id(kind, thread.runtime, thread.id),
+        id=compute_rotation_finding_id(kind, thread),
         kind=kind,
         severity=severity,
         workspace=thread.workspace,

@@ -52,8 +52,10 @@ def _handle_call(call: HookCall, is_plugin: bool) -> tuple[str, str]:
         return "", ""
     reply = None
     if event.prompt:
+        from threadkeeper.core.authored_text import extract_authored_text
         from threadkeeper.core.replies import parse_reply
 
+        event.prompt = extract_authored_text(event.prompt)
         reply = parse_reply(event.prompt)
     previous = store.get_thread(event.thread_id)
     is_young = previous is None or previous["prompt_count"] < BRIDGE_QUERY_PROMPTS

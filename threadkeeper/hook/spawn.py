@@ -30,7 +30,8 @@ def spawn_worker() -> None:
             # A runtime waits until the hook's pipes close, so the worker must not hold them.
             redirections = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in range(3)]
             command.append(str(lock))
-            process_id = os.posix_spawn(sys.executable, command, None, file_actions=redirections, setsid=True)
+            # Its own process group keeps it from the signals that end the hook or the terminal.
+            process_id = os.posix_spawn(sys.executable, command, None, file_actions=redirections, setpgroup=0)
             record_worker_process(lock, process_id)
         finally:
             os.close(lock)

@@ -66,9 +66,8 @@ def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
         ]
         origin = FindingOrigin(snapshot.workspace, context.use_model)
         context.finding_origins.record_origin(origin, {finding.id for finding in found})
-        found = list(apply_dismissals(context, snapshot, found))
         publish_findings(context, snapshot, found)
-        for finding in found:
+        for finding in apply_dismissals(context, snapshot, found):
             # A user-wide file or a shared thread yields the same finding in several workspaces.
             key = (finding.id, finding.evidence[0].path)
             if key not in reported_keys:

@@ -4,17 +4,18 @@ import json
 import os
 import time
 import typing
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from threadkeeper.core.file_signatures import are_files_unchanged, get_file_signature
 from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement, ReplaceText
 from threadkeeper.core.instructions import Scope
 from threadkeeper.core.text_files import FileView
 from threadkeeper.core.threads import ACTIVE_SECONDS, Thread
+from threadkeeper.detectors.rotation_findings import compute_rotation_finding_id
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.finding_summaries import summarize_finding
 from threadkeeper.pipeline.instructions import build_load_context
-from threadkeeper.pipeline.lifecycle import sort_findings
+from threadkeeper.pipeline.lifecycle import apply_dismissals, sort_findings
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.runtimes.registry import load_instructions_module
 from threadkeeper.storage.hook_settings import load_hook_settings
@@ -24,12 +25,12 @@ COMPACTION_HOOK_SECONDS = 300
 """A compaction record this close to a hook's report of a compaction is the same one."""
 
 
-def publish_findings(context: Context, snapshot: WorkspaceSnapshot, findings: Iterable[Finding]) -> None:
-    """Replace what hooks report for the workspace with `findings`, from which dismissed ones have been removed."""
+def publish_findings(context: Context, snapshot: WorkspaceSnapshot, findings: Sequence[Finding]) -> None:
+    """Replace what hooks report for the workspace with those of `findings` that are not dismissed."""
     store, workspace = context.notifications, snapshot.workspace
     published = [
         finding
-        for finding in sort_findings(findings)
+        for finding in sort_findings(apply_dismissals(context, snapshot, findings))
         if finding.is_trusted and (finding.severity == "warning" or finding.details.get("lesson"))
     ]
     signatures = {path: _sign_file(context, path) for path in _list_watched_paths(context, snapshot, published)}
@@ -53,13 +54,11 @@ def publish_findings(context: Context, snapshot: WorkspaceSnapshot, findings: It
             "file_signatures": json.dumps(signatures),
         }
         store.replace_publication({"workspace": workspace, **publication}, rows.values())
-        reported_ids = {
-            thread_id for finding in published if finding.kind == "thread-size" for thread_id in finding.thread_ids
-        }
+        silenced_ids = _list_silenced_ids(context, snapshot, findings, published)
         for thread in snapshot.threads:
             if thread.is_trusted and context.now - thread.updated_at < ACTIVE_SECONDS:
-                is_oversized = thread.size_bytes >= snapshot.config.thresholds.thread_size_bytes
-                _publish_thread(context, thread, is_size_silenced=is_oversized and thread.id not in reported_ids)
+                finding_id = compute_rotation_finding_id("thread-size", thread)
+                _publish_thread(context, thread, is_size_silenced=finding_id in silenced_ids)
 
 
 def compute_fix_fingerprint(finding: Finding) -> str:
@@ -98,6 +97,15 @@ def _build_row(
         "lesson": finding.details.get("lesson") or "",
         "fix_fingerprint": compute_fix_fingerprint(finding),
     }
+
+
+def _list_silenced_ids(
+    context: Context, snapshot: WorkspaceSnapshot, findings: Sequence[Finding], published: list[Finding]
+) -> set[str]:
+    """A hook detects an oversized thread itself, so it must know which such findings are dismissed or suppressed."""
+    warning_ids = {finding.id for finding in findings if finding.severity == "warning"}
+    suppressed_ids = warning_ids - {finding.id for finding in published}
+    return suppressed_ids | context.dismissals.get_dismissals(snapshot.project, context.now).keys()
 
 
 def _publish_thread(context: Context, thread: Thread, *, is_size_silenced: bool) -> None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 INJECTED_TEXT_PERSISTS = True
 INTERACTIVE_ENTRYPOINTS = frozenset({"cli", "claude-vscode", "claude-desktop"})
+UNIDENTIFIED_SENDER = "channel:unidentified"
 
 format_response = format_command_response
 
@@ -26,13 +27,27 @@ def parse_event(payload: dict[str, Any]) -> HookEvent | None:
     event.principal = LOCAL_PRINCIPAL if is_interactive else UNKNOWN_PRINCIPAL
     if isinstance(context_tokens := payload.get("context_tokens"), int):
         event.context_tokens = context_tokens
-    if event.prompt and event.prompt.startswith("<task-notification>"):
-        event.prompt = None
+    if event.prompt and "<" in event.prompt:
+        _unwrap_prompt(event, event.prompt.strip(), is_interactive)
     return event
 
 
 def get_calling_thread_id() -> str | None:
     return os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+
+
+def _unwrap_prompt(event: HookEvent, prompt: str, is_interactive: bool) -> None:
+    from threadkeeper.runtimes.claude_code.prompts import extract_typed_text, parse_channel_messages
+
+    if not prompt.startswith("<channel "):
+        event.prompt = extract_typed_text(prompt) or None
+    elif is_interactive:
+        messages = parse_channel_messages(prompt)
+        senders = {principal for principal, _ in messages}
+        event.principal = messages[0][0] if len(senders) == 1 else UNIDENTIFIED_SENDER
+        event.prompt = messages[0][1] if len(messages) == 1 else None
+    else:
+        event.prompt = None  # Any user of a bridge can type a channel's tag.
 
 
 def _parse_status_line(payload: dict[str, Any]) -> HookEvent | None:

@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.core.threads import Thread, ThreadEvent, ThreadHeader, ThreadSource, ThreadStatistics
+from threadkeeper.runtimes.codex.hook_protocol import get_client_principal
 from threadkeeper.runtimes.codex.locations import get_codex_home
 from threadkeeper.runtimes.codex.records import RECORD_DECODER, Payload, Record
 from threadkeeper.runtimes.codex.thread_statistics import scan_statistics
@@ -18,7 +18,6 @@ from threadkeeper.runtimes.shared.jsonl import (
 
 RUNTIME = "codex"
 ARCHIVE_DIRECTORY_NAME = "archived_sessions"
-INTERACTIVE_ORIGINATORS = frozenset({"codex-tui", "codex_cli_rs", "codex_vscode", "codex_desktop", "Codex Desktop"})
 _MAX_HEADER_LINE_COUNT = 10
 
 
@@ -73,13 +72,11 @@ def resolve_compaction_threshold(thread: Thread) -> int | None:
 
 
 def _build_header(metadata: Payload, thread_id: str, started_at: float) -> ThreadHeader:
-    is_headless = metadata.source in ("exec", "mcp")
-    is_interactive = metadata.source == "cli" or (metadata.originator in INTERACTIVE_ORIGINATORS and not is_headless)
     base = metadata.history_base
     return ThreadHeader(
         thread_id=thread_id,
         launch_directory=metadata.cwd or "",
-        principal=LOCAL_PRINCIPAL if is_interactive else UNKNOWN_PRINCIPAL,
+        principal=get_client_principal(metadata.source, metadata.originator),
         started_at=started_at,
         parent_id=_find_parent_id(metadata),
         is_fork=bool(metadata.forked_from_id),

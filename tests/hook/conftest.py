@@ -1,0 +1,15 @@
+import pytest
+
+from tests.support.hooks import HookClient
+from tests.support.worker import block_worker
+
+
+@pytest.fixture(autouse=True)
+def blocked_worker(home):
+    with block_worker():
+        yield
+
+
+@pytest.fixture
+def client(workspace):
+    return HookClient(workspace)
