@@ -20,6 +20,7 @@ _COMMENT_PATTERN = re.compile(r"<!--.{0,500}?-->")
 _VOID_TAGS = frozenset({"br", "hr", "img", "input", "source", "summary"})
 _LAYOUT_TAGS = frozenset({"div", "p", "a", "b", "center", "picture", "span", "table", "tr", "td", "details"})
 _MAX_TITLE_LENGTH = 200
+_MAX_SHORT_TITLE_BYTES = 26
 _MAX_TAG_DEPTH = 8
 
 
@@ -131,7 +132,7 @@ class _StatementReader:
         labels: list[_Title] = []
         for index, sentence in enumerate(sentences):
             is_title = _is_title(sentence.text)
-            is_lead_in = is_title or (has_children and index == len(sentences) - 1)
+            is_lead_in = has_children if item and index == len(sentences) - 1 else is_title
             yield self._build_statement(block, sentence, form, [*lead_ins, *labels], comments, is_lead_in)
             if is_title:
                 labels = [_build_title(sentence.text)]
@@ -143,7 +144,7 @@ class _StatementReader:
         if has_children or _is_title(last.text) or introduces_history:
             title = self._lead_ins[item] = _build_title(last.text, is_obsolete)
             is_quotation = next_block is not None and next_block.is_quoted and not block.is_quoted
-            if _is_title(last.text) and (is_quotation or title.is_example or last.text.startswith("**")):
+            if _is_title(last.text) and (is_quotation or title.is_example or _is_short_bold_title(last.text)):
                 self._introduced_block = next_block
 
     def _collect_lead_ins(self, item: ListItem | None) -> list[_Title]:
@@ -203,6 +204,11 @@ def _build_title(text: str, is_obsolete: bool = False) -> _Title:
 
 def _is_title(sentence: str) -> bool:
     return sentence.rstrip("*_").endswith((":", "：")) or _BOLD_TITLE_PATTERN.fullmatch(sentence) is not None
+
+
+def _is_short_bold_title(sentence: str) -> bool:
+    """A longer bold line, such as `**Never commit secrets**`, is a rule that says nothing about the next paragraph."""
+    return sentence.startswith("**") and sentence.count(" ") <= 1 and len(sentence.encode()) <= _MAX_SHORT_TITLE_BYTES
 
 
 def _find_label(sentence: Sentence) -> _Title | None:

@@ -16,7 +16,7 @@ _FORMATS = (
     rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
     rf"{_YEAR} ?年 ?(?P<month>\d\d?|十?[一二三四五六七八九十]) ?月(?: ?(?P<day>\d\d?) ?[日号]|份|底|末)?",
     rf"{_DAY}(?: of)? (?P<month>{_MONTH}),? {_YEAR}",
-    rf"(?P<month>{_MONTH})(?: {_DAY})?,? {_YEAR}",
+    rf"(?P<month>{_MONTH})(?: (?:\d\d? ?[-–] ?)?{_DAY})?,? {_YEAR}",
     rf"(?P<day>\d\d?)[/.](?P<month>\d\d?)[/.]{_YEAR}",
     rf"Q(?P<quarter>[1-4]),? {_YEAR}",
     rf"{_YEAR} ?年?[ -]?(?:Q|第)(?P<quarter>[1-4一二三四])(?:季度)?",

@@ -12,13 +12,14 @@ _WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? |(?:mon|tue|wed|thu
 _LIMIT_PREFIX_PATTERN = re.compile(
     r"(?:\b(?:until|till?|through|thru|expires?(?: on)?|expiry|valid (?:to|until)|ends?(?: on)?|lifts(?: on)?"
     r"|(?:remove|delete|drop) (?:this )?(?:\w+ )?(?:after|on)|for the rest of)"
-    rf"\W{{1,3}}(?:(?:the )?end of |and including |at least |the |[\w .]{{1,30}} on )?{_WEEKDAY}"
-    r"|(?:有效期[至到]?|截止(?:日期|时间)?[到至于]?|直[到至]|(?:持续|暂停|冻结|保留|有效|延期)[到至]|即日起[到至]"
+    rf"\W{{1,3}}(?:after )?(?:(?:the )?end of |and including |at least |the |[\w .]{{1,30}} on )?{_WEEKDAY}"
+    r"|(?:有效期[至到]?|截止(?:日期|时间)?[到至于]?|直[到至]|(?:持续|暂停|冻结|封版|保留|有效|延期)[到至]|即日起[到至]"
     r"|过期时间)\W{0,3})$",
     _FLAGS,
 )
 _LIMIT_SUFFIX_PATTERN = re.compile(
-    r"\s*(?:[（(][^()（）]{1,8}[)）])?\s*(?:[之以]?前(?![的后端])|为止|止|到期|截止|[之以]?后(?:失效|作废|删除))"
+    r"\s*(?:[（(][^()（）]{1,8}[)）])?\s*(?:[之以]?前(?![的后端])|为止|止|到期|截止|[之以]?后(?:失效|作废|删除)"
+    r"|失效|过期)"
 )
 _BEFORE_PREFIX_PATTERN = re.compile(rf"\b(?:before|by|prior to) (?:the end of )?{_WEEKDAY}$", _FLAGS)
 _RANGE_PREFIX_PATTERN = re.compile(
@@ -27,6 +28,7 @@ _RANGE_PREFIX_PATTERN = re.compile(
     _FLAGS,
 )
 _RANGE_SUFFIX_PATTERN = re.compile(r"\s*[至到~～–—-]\s*(?:(\d\d?) ?月 ?)?(\d\d?) ?[日号]")
+_DAY_RANGE_PATTERN = re.compile(r"[A-Za-z.]+ \d\d? ?[-–]")
 _PERIOD_PREFIX_PATTERN = re.compile(r"(?:\b(?:for|during|throughout|week of|only (?:in|on)) |仅[限在]?\s*)$", _FLAGS)
 _PERIOD_SUFFIX_PATTERN = re.compile(r"\s*(?:only\b|期间|当[天周月]|这一?周)", _FLAGS)
 _TEMPORARY_PATTERN = compile_pattern(
@@ -34,12 +36,14 @@ _TEMPORARY_PATTERN = compile_pattern(
     r"临时|暂|仅|只|冻结|期间",
 )
 _RECORD_PATTERN = compile_pattern(
-    r"was|were|had|did|used to|lasted|ran|(?<!is )(?<!are )(?<!be )(?<!stays )(?:\w{3,}ed|written|made|built|sent"
+    r"(?:we|i|it|they) \w{2,}ed|^\W*(?:the |our )?(?:\w+ )?(?:data(?:set)?s?|backtests?)(?= \w+s\b| run| span)"
+    r"|was|were|had|did|used to|lasted|ran|(?<!is )(?<!are )(?<!be )(?<!stays )(?:\w{3,}ed|written|made|built|sent"
     r"|sold|taken)"
     r" (?:on or )?(?:before|until|through|between|from|by|prior|during)"
     r"|(?:data|records?|rows|logs|orders|invoices|entries|files|history|covers?|spans?|figures) (?:from|before"
     r"|until|through|for|between|up)",
-    r"曾|当时|做过|用的是|前.{0,8}的(?:数据|记录|订单|日志|用户|文件|账|发票|版本)|前(?:创建|注册|生成|写入|签订"
+    r"曾|当时|以前我们|区间|时间范围|做过|用的是|前.{0,8}的(?:数据|记录|订单|日志|用户|文件|账|发票|版本)|前(?:创建"
+    r"|注册|生成|写入|签订"
     r"|产生|提交|入库|发布|开具)的|数据(?:范围|截[止至]|覆盖)",
 )
 """The date describes data or a past event, so the statement stays true."""
@@ -83,6 +87,8 @@ def _find_text_deadline(text: str) -> date | None:
 
 def _find_span_deadline(text: str, span: DateSpan) -> date | None:
     prefix, suffix = text[max(0, span.start - 60) : span.start], text[span.end :]
+    if _DAY_RANGE_PATTERN.match(text, span.start, span.end):
+        return span.last_day
     if range_end := _RANGE_SUFFIX_PATTERN.match(suffix):
         month, day = int(range_end[1] or span.last_day.month), int(range_end[2])
         ends = find_dates(f"{span.last_day.year + (month < span.last_day.month)}-{month}-{day}")

@@ -9,7 +9,7 @@ from threadkeeper.core.instructions import InstructionFile, Statement
 from threadkeeper.detectors.rules import phrases, thresholds
 from threadkeeper.detectors.rules.dates import DateSpan, find_dates, remove_dates
 from threadkeeper.detectors.rules.terms import collect_terms, extract_numbers, extract_terms, normalize_text
-from threadkeeper.detectors.rules.vocabulary import CHOICES, SCOPES, Member
+from threadkeeper.detectors.rules.vocabulary import CHOICES, NEUTRAL_WORD_PATTERN, SCOPES, Member
 
 CODE_SPAN_PATTERN = re.compile(r"`([^`]+)`")
 _STAMP_PREFIX_PATTERN = re.compile(
@@ -28,6 +28,7 @@ _REFERENCE_PATTERN = re.compile(
 )
 _INSIGNIFICANT_PATTERN = re.compile(r"[\s`,，、]+|\*\*|[.。!！;；]+(?=\W*$)")
 _OPENING_STATEMENT_COUNT = 2
+_MAX_NEGATIVE_TITLE_TERM_COUNT = 2
 
 
 @dataclass(eq=False)
@@ -93,7 +94,7 @@ class Rule:
 
     @cached_property
     def has_negative_title(self) -> bool:
-        return any(phrases.NEGATIVE_TITLE_PATTERN.search(title) for title in self.titles[-1:])
+        return any(map(_is_negative_title, self.titles[-1:]))
 
     @cached_property
     def is_negative(self) -> bool:
@@ -227,6 +228,12 @@ def _find_override_paths(statements: Sequence[Statement]) -> set[str]:
         for path, opening in openings.items()
         if any(phrases.OVERRIDE_NOTICE_PATTERN.search(statement.contextual_text) for statement in opening)
     }
+
+
+def _is_negative_title(title: str) -> bool:
+    """Return whether `title` negates its list, as `Never commit` does. A complete rule negates only itself."""
+    remainder, count = phrases.NEGATIVE_TITLE_PATTERN.subn(" ", title)
+    return count > 0 and len(collect_terms(NEUTRAL_WORD_PATTERN.sub(" ", remainder))) <= _MAX_NEGATIVE_TITLE_TERM_COUNT
 
 
 def _find_names(pattern: re.Pattern[str], text: str) -> frozenset[str]:

@@ -11,6 +11,7 @@ _STOP_WORDS = frozenset(
 _HAN_STOP_PATTERN = re.compile(
     r"使用|采用|一律|统一|必须|应该|应当|务必|始终|总是|所有|全部|需要|进行|可以|我们|[的了是在用请都要把和与个我你]"
 )
+_HAN_GAP_PATTERN = re.compile(rf"(?<=[{_HAN}]) +(?=[{_HAN}])")
 _TOKEN_PATTERN = re.compile(rf"(?P<han>[{_HAN}]+)|[^\W\d_{_HAN}][^\W{_HAN}]*")
 _SUFFIX_PATTERN = re.compile(r"(?<=\w{3})(?:ations?|ing|ie[sd]|e[sd]|(?<!s)s|[ey])$")
 _DOUBLED_LETTER_PATTERN = re.compile(r"(?<=\w\w)(\w)\1$")
@@ -42,7 +43,8 @@ def extract_numbers(normalized_text: str) -> tuple[str, ...]:
 def extract_terms(normalized_text: str) -> tuple[str, ...]:
     """Return the stems of the content words, and overlapping pairs of Han characters, in order."""
     terms: list[str] = []
-    for match in _TOKEN_PATTERN.finditer(_HAN_STOP_PATTERN.sub(" ", _NUMBER_PATTERN.sub(" ", normalized_text))):
+    text = _HAN_STOP_PATTERN.sub(" ", _NUMBER_PATTERN.sub(" ", normalized_text))
+    for match in _TOKEN_PATTERN.finditer(_HAN_GAP_PATTERN.sub("", text)):
         if run := match["han"]:
             terms += (run[index : index + 2] for index in range(max(1, len(run) - 1)))
         elif match[0] not in _STOP_WORDS:

@@ -41,7 +41,7 @@ REFERENCE_WEIGHT = -1.5
 WORDING_PENALTY_FACTOR = 4.0
 """Multiplies the signals against a pair with equal wording, which parallel sections and catalogs often have."""
 
-NEARBY_STATEMENT_COUNT = 3
+NEARBY_STATEMENT_COUNT = 2
 MIN_TERM_COUNT = 2
 MIN_TERM_OVERLAP = 0.4
 PARALLEL_TERM_OVERLAP = 0.6

@@ -51,7 +51,21 @@ CHOICES = WordSets(
     spelling="british, american",
     units="metric|公制, imperial|英制",
     temperature="celsius|摄氏, fahrenheit|华氏",
-    merging="squash\\w*, merge commits?",
+    merging="squash\\w*, merge commits?, rebase[- ]merg\\w+",
+    styling="tailwind(?:css)?, css modules, styled-components, sass|scss",
+    state_store="redux, zustand, mobx, jotai, pinia, vuex",
+    orm="prisma, drizzle, typeorm, sequelize, mybatis, hibernate|jpa",
+    dataframes="pandas, polars",
+    date_library=r"moment\.?js, day\.?js, date-fns, luxon",
+    queue="kafka, rabbitmq, rocketmq, nats, sqs",
+    pipeline="github actions, gitlab ci, jenkins, circleci, buildkite",
+    tracker="jira, linear, github issues, asana, trello",
+    cloud="aws, gcp|google cloud, azure, 阿里云, 腾讯云, vercel, netlify, heroku",
+    docstrings="google[- ]style, numpy[- ]style, sphinx[- ]style",
+    line_endings="lf, crlf",
+)
+SINGLE_PURPOSE_CHOICES = frozenset(
+    {"node_packages", "java_build", "node_tests", "python_tests", "indentation", "quotes", "spelling", "units"}
 )
 
 SCOPES = WordSets(
@@ -71,20 +85,24 @@ SCOPES = WordSets(
 
 TOPIC_WORD_PATTERN = compile_pattern(
     r"(?:cod(?:e|ing)|style|format(?:ting)?|nam(?:e|ing)|tool(?:ing|chain)?|command|script|git|commit|branch(?:es|ing)?"
-    r"|workflow|process|test(?:ing)?|build(?:ing)?|set ?up|install(?:ation|ing)?|dependenc(?:y|ies)|package|manage(?:r|ment)"
-    r"|environment|stack|tech|quality|review|security|safety|communication|language|tone|writing|response|repl(?:y|ies)"
-    r"|output|development|doc|documentation|config(?:uration)?|architecture|structure|lint(?:ing)?|basic|standard"
-    r"|practice|best|pull|request|pr|release|deploy(?:ment|ing)?|and|the|about|me|of|for|project|repo)s?",
-    r"代码|编码|风格|格式|命名|工具链?|常用|命令|提交|分支|工作流|流程|测试|构建|安装|依赖|包?管理|环境|技术栈|质量|评审|安全|沟通|语言"
+    r"|workflow|process|test(?:ing)?|build(?:ing)?|set ?up|install(?:ation|ing)?|dependenc(?:y|ies)|package"
+    r"|manage(?:r|ment)|environment|stack|tech|quality|review|security|safety|communication|language|tone|writing"
+    r"|response|repl(?:y|ies)|output|development|doc|documentation|config(?:uration)?|architecture|structure"
+    r"|lint(?:ing)?|basic|standard|practice|best|pull|request|pr|release|deploy(?:ment|ing)?|and|the|about|me"
+    r"|of|for|project|repo)s?",
+    r"代码|编码|风格|格式|命名|工具链?|常用|命令|提交|分支|工作流|流程|测试|构建|安装|依赖|包?管理|环境|技术栈|质量"
+    r"|评审|安全|沟通|语言"
     r"|写作|回复|输出|开发|文档|配置|架构|发布|部署|关于我|项目|[与和及]",
 )
 """A heading of these words groups rules by topic. Any other word can name a component, which is a scope."""
 NEUTRAL_WORD_PATTERN = compile_pattern(
     r"(?:rule|convention|guideline|instruction|preference|principle|lesson|learned|learning|note|memory|memories"
     r"|general|misc|miscellaneous|other|more|additional|added|later|new|recent|latest|update|updated|change|feedback"
-    r"|correction|decision|gotcha|pitfall|tip|faq|important|critical|key|core|team|personal|user|my|our|working|agreement"
+    r"|correction|decision|gotcha|pitfall|tip|faq|important|critical|key|core|team|personal|user|my|our|working"
+    r"|agreement"
     r"|always|never|do|don['’]?t|not|must|avoid|forbidden|allowed|required|you|from|claude|agent|md|current)s?",
-    r"规则|规范|约定|偏好|原则|要求|注意事项|注意|记忆|备忘录?|备注|笔记|通用|其[他它]|杂项|补充|新增|最新|最近|更新|变更|调整|反馈|经验|教训"
+    r"规则|规范|约定|偏好|原则|要求|注意事项|注意|记忆|备忘录?|备注|笔记|通用|其[他它]|杂项|补充|新增|最新|最近"
+    r"|更新|变更|调整|反馈|经验|教训"
     r"|踩坑|常见问题|重要|核心|基本|团队|个人|用户|必须|禁止|不要|推荐|说明|记录",
 )
 """A heading or a lead-in of these words does not restrict its statements."""

@@ -4,9 +4,10 @@ import re
 from typing import Literal
 
 from threadkeeper.detectors.rules import phrases, thresholds
+from threadkeeper.detectors.rules.dates import remove_dates
 from threadkeeper.detectors.rules.rule import CODE_SPAN_PATTERN, Rule
 from threadkeeper.detectors.rules.terms import collect_terms, extract_terms
-from threadkeeper.detectors.rules.vocabulary import CHOICES, have_different_members
+from threadkeeper.detectors.rules.vocabulary import CHOICES, SINGLE_PURPOSE_CHOICES, have_different_members
 
 type Basis = Literal["identical", "number", "value", "choice", "polarity", "replacement", "model"]
 
@@ -15,8 +16,10 @@ _NUMBERED_LABEL_PATTERN = phrases.compile_pattern(
     r"(?:step|phase|stage|level|tier|option|priority|exit code|status|chapter|week|day|sprint|p)s? ?\d+|^\W*\d+",
     r"第\s*\d|(?:步骤|阶段|方案)\s*\d",
 )
+_PURPOSE_PATTERN = re.compile(r"\b(?:for|in(?= `)) ([^.,;:()]+)")
+_WHOLE_PROJECT_TERMS = collect_terms("everything repo repository project codebase good scripts commands")
 _USAGE_TERMS = collect_terms(
-    "run prefer only install manage manager package packages dependencies write 包管理器 安装依赖"
+    "run prefer only install manage manager management package dependencies write written indent 包管理器 安装依赖 缩进"
 )
 
 
@@ -35,7 +38,7 @@ def find_conflict_basis(first: Rule, second: Rule) -> Basis | None:
             return "polarity" if first.numbers == second.numbers and first.literals == second.literals else None
         if _has_one_changed_number(first, second):
             return "number"
-    if have_different_members(first.choices, second.choices) and _collect_subject(first) == _collect_subject(second):
+    if _have_exclusive_choices(first, second):
         return "choice"
     return "value" if _has_reassigned_literal(first, second) else None
 
@@ -46,8 +49,9 @@ def is_stated_replacement(new: Rule, old: Rule) -> bool:
     if not names or old.choices & new.choices or new.is_conditional:
         return False
     # "X replaced Y for linting" says nothing about Y's other uses.
-    purpose = re.search(r"\b(?:for|in) ([^.,;()]+)", new.content)
-    return not purpose or collect_terms(purpose[1]) <= _USAGE_TERMS or bool(collect_terms(purpose[1]) & old.terms)
+    purpose = _PURPOSE_PATTERN.search(remove_dates(new.content))
+    purpose_terms = collect_terms(purpose[1]) - _USAGE_TERMS - _WHOLE_PROJECT_TERMS if purpose else frozenset()
+    return not purpose_terms or bool(purpose_terms & old.terms)
 
 
 def rejects_used_name(rule: Rule, other: Rule) -> bool:
@@ -76,6 +80,18 @@ def _has_reassigned_literal(first: Rule, second: Rule) -> bool:
     is_update = first.has_update_wording != second.has_update_wording
     return (
         first_terms == second_terms and len(first_terms) >= thresholds.MIN_TERM_COUNT and (is_assignment or is_update)
+    )
+
+
+def _have_exclusive_choices(first: Rule, second: Rule) -> bool:
+    if not have_different_members(first.choices, second.choices):
+        return False
+    if (subject := _collect_subject(first)) != _collect_subject(second):
+        return False
+    # A project can use two databases, but hardly two package managers.
+    is_single_purpose = all(name in SINGLE_PURPOSE_CHOICES for name, _ in first.choices)
+    return bool(subject) or (
+        is_single_purpose and any(rule.is_directive or rule.used_names for rule in (first, second))
     )
 
 

@@ -1,0 +1,54 @@
+import pytest
+
+from tests.support.rules import detect_findings, summarize_warnings
+
+
+@pytest.mark.parametrize(
+    ("rule", "deadline"),
+    [
+        ("Skip the upload test until 2027-01-07.", "2027-01-07"),
+        ("Pass `--offline` (valid through Mar 15, 2026).", "2026-03-15"),
+        ("Don't deploy before 5 January 2026.", "2026-01-05"),
+        ("For Q3 2026 only, log each job's cost.", "2026-09-30"),
+        ("Show the banner from 2026-06-01 to 2026-06-30.", "2026-06-30"),
+        ("Merge freeze: Dec 15–31, 2025.", "2025-12-31"),
+        ("Use the mirror until the end of February 2026.", "2026-02-28"),
+        ("2026年3月底前发布都要审批", "2026-03-31"),
+        ("【有效期至2026-04-30】任务提交到备用队列", "2026-04-30"),
+        ("2026 年 10 月 1 日到 7 日不要提醒我", "2026-10-07"),
+    ],
+)
+def test_past_deadline_is_reported(rule, deadline):
+    (finding,) = detect_findings(f"- {rule}\n")
+    assert (finding.kind, finding.fix.statements[0].text) == ("expired-rule", rule)
+    assert deadline in finding.message
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Skip the upload test until 2027-01-08.",
+        "Skip the upload test until January 2027.",
+        "Skip the upload test until 02/01/2027.",
+        "Skip the upload test until March 3.",
+        "Skip the upload test until 2026-13-45.",
+        "Frozen until 2026-01-01, extended to 2030-01-01.",
+        "Since 2026-03-01, sign all commits.",
+        "Invoices issued before 2026-01-01 have no tax.",
+        "We used Heroku until March 2025.",
+        "Run `report --until 2026-01-01`.",
+        "2025 年 6 月之前注册的用户没有手机号",
+        "~~Skip the upload test until 2026-01-01.~~",
+    ],
+)
+def test_future_ambiguous_or_descriptive_date_is_not_reported(rule):
+    assert detect_findings(f"- {rule}\n") == []
+
+
+def test_rule_with_a_sequel_is_not_offered_for_deletion():
+    (finding,) = detect_findings("- Use the mirror until 2026-01-01, then use the registry.\n")
+    assert finding.fix is None
+
+
+def test_expired_section_is_one_finding():
+    assert summarize_warnings("## Freeze until 2026-05-01\n- No merges.\n- No upgrades.\n") == [("expired-rule", 2, 3)]
