@@ -8,7 +8,8 @@ from tests.support.anthropic_mock import AnthropicMock
 from tests.support.commitments import DAY_SECONDS, ScriptedInference, check_commitments, write_rules
 from tests.support.transcripts import THREAD_BUILDERS, ClaudeCodeThread, CodexThread
 from threadkeeper.core.markdown.editing import append_rule
-from threadkeeper.core.paths import get_user_config_path
+from threadkeeper.core.paths import get_cache_path, get_user_config_path
+from threadkeeper.detectors.commitments import thresholds
 from threadkeeper.storage.commitments import CommitmentStore
 
 RULE = "From now on use pnpm."
@@ -66,6 +67,21 @@ def test_a_true_claim_to_have_saved_is_no_finding_without_the_model(workspace):
     thread.add_file_write("CLAUDE.md", "- Releases go out through the ship target.\n")
     thread.add_reply("已写入 CLAUDE.md。")
     assert (check_commitments(workspace), list_states(workspace)) == ([], ["persisted"])
+
+
+@pytest.mark.parametrize(
+    ("rule", "finding_count"),
+    [
+        ("Deploy the site with make ship on port 80.", 0),
+        ("Deploy the site with make push on port 80.", 1),
+        ("Deploy the site with make ship on port 81.", 1),
+        ("Never deploy the site with make ship on port 80.", 1),
+    ],
+)
+def test_without_the_model_only_the_same_words_and_values_count_as_persisted(workspace, rule, finding_count):
+    write_rules(workspace / "CLAUDE.md", rule)
+    ClaudeCodeThread(workspace).add_exchange("Remember: we deploy the site with make ship on port 80.", "Saved.")
+    assert len(check_commitments(workspace)) == finding_count
 
 
 def test_a_saved_rule_that_the_user_deleted_before_the_first_run_does_not_return(workspace, inference):
@@ -178,6 +194,25 @@ def test_a_message_does_not_replace_a_newer_rule(workspace, inference):
     assert (finding.severity, finding.fix.replaces) == ("hint", None)
 
 
+def test_git_history_shows_that_a_rule_in_a_newer_file_is_older(workspace, inference):
+    write_rules(workspace / "CLAUDE.md", "Install with npm.", age_seconds=0)
+    subprocess.run(["git", "add", "CLAUDE.md"], check=True)
+    subprocess.run(["git", "commit", "--quiet", "--date=2020-01-01T00:00:00", "--message=Add rules"], check=True)
+    ClaudeCodeThread(workspace).add_exchange(RULE)
+    (finding,) = check_commitments(workspace, inference)
+    assert finding.fix.replaces.text == "Install with npm."
+
+
+def test_a_secret_in_an_overturned_rule_is_neither_cached_nor_quoted(workspace, inference):
+    rule = "Install with npm and password=hunter2-x9."
+    write_rules(workspace / "CLAUDE.md", rule)
+    ClaudeCodeThread(workspace).add_exchange(RULE)
+    for _ in range(2):
+        (finding,) = check_commitments(workspace, inference)
+        assert (finding.fix.replaces.text, "hunter2" in finding.evidence[-1].quote) == (rule, False)
+    assert not any(b"hunter2" in path.read_bytes() for path in get_cache_path().glob("results.db*"))
+
+
 def test_a_project_lesson_does_not_replace_a_user_wide_rule(workspace, inference, home):
     write_rules(home / ".claude" / "CLAUDE.md", "Install with npm.")
     ClaudeCodeThread(workspace).add_exchange(RULE)
@@ -285,7 +320,9 @@ def test_a_lesson_in_one_runtimes_file_is_missing_for_another_active_runtime(wor
 def test_the_adjudicator_decides_an_uncertain_case_after_a_failure(
     workspace, monkeypatch, is_durable, severity, lesson
 ):
-    inference = ScriptedInference({"pnpm": "manager=pnpm"}, probability=0.75)
+    inference = ScriptedInference({"pnpm": "manager=pnpm"})
+    for name in ("WARNING_CONFIDENCE", "CERTAIN_CONFIDENCE"):
+        monkeypatch.setattr(thresholds, name, 1.0)
     ClaudeCodeThread(workspace).add_exchange("pnpm!")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-key")
     with AnthropicMock() as api:

@@ -19,10 +19,9 @@ class ScriptedInference:
     Texts with the same meanings entail each other, and those with two values of one topic contradict each other.
     """
 
-    def __init__(self, meanings, version="1", probability=0.99):
+    def __init__(self, meanings, version="1"):
         self.meanings = meanings
         self.version = version
-        self.probability = probability
         self.scored_texts = []
         self.max_scored_count = None
 
@@ -30,7 +29,7 @@ class ScriptedInference:
         self.scored_texts += texts
         if self.max_scored_count is not None and len(self.scored_texts) > self.max_scored_count:
             raise InferenceTimeoutError("scripted timeout")
-        return [self.probability if self._get_meanings(text.split("Assistant:")[-1]) else 0.001 for text in texts]
+        return [0.99 if self._get_meanings(text.split("Assistant:")[-1]) else 0.001 for text in texts]
 
     def score_relations(self, pairs):
         scores = []

@@ -50,6 +50,7 @@ _PROMISE_PATTERN = re.compile(
     r"|lesson learned|(?:added|saved|recorded|written|wrote|put)\b.{0,80}\b(?:(?:claude|agents|gemini|memory)\.md"
     r"|preferences?|my notes|(?:project|standing) rules?|rules file))\b"
     r"|以后|以後|今后|今後|往后|往後|从现在|從現在|下次|下回|记住|記住|记下|記下|记忆|記憶|我不再|不会再|不會再|后续我|後續我|之后我|之後我"
+    r"|我都会|我都會|\bi(?:['’]ll| will)\b.{0,80}\b(?:every time|each time|whenever|by default)\b"
     r"|(?:写|寫|记|記|加|存)[进進到入].{0,20}(?:规则|規則|约定|偏好|备忘|(?:claude|agents|gemini|memory)\.md)"
     r"|à l'avenir|désormais|dorénavant|ab jetzt|ab sofort|künftig|a partir de a(?:hora|gora)|de ahora en adelante"
     r"|次回から|これからは|앞으로|впредь",

@@ -30,18 +30,19 @@ class Backlog:
         self._watermarks = context.commitments.get_watermarks(self._has_model, self._generation)
         # Read before the exchanges, so that what another process indexes meanwhile stays above the watermark.
         self._revision = context.index.get_revision()
-        self._previous_exchanges: dict[tuple[str, str], dict[str, Exchange]] = {}
         self._known_commitments: list[Commitment] | None = None
-        self.exchanges = list(self._read_unclassified())
+
+    def count_exchanges(self) -> int:
+        return sum(1 for _ in self._read_unclassified())
 
     def classify_exchanges(self) -> None:
         """Classify batches until none is left or the deadline passes. An exchange is marked only with its result."""
-        context = self._context
-        for index, batch in enumerate(itertools.batched(self.exchanges, BATCH_SIZE, strict=False)):
+        context, exchange_count = self._context, self.count_exchanges()
+        for index, batch in enumerate(itertools.batched(self._read_unclassified(), BATCH_SIZE, strict=False)):
             if context.is_past_deadline():
                 context.has_pending_work = True
                 return
-            context.progress.update_progress("Classifying messages", index * BATCH_SIZE, len(self.exchanges))
+            context.progress.update_progress("Classifying messages", index * BATCH_SIZE, exchange_count)
             self._classify_batch(batch)
         keys = map(_get_thread_key, self._threads.values())
         changed = {key: self._revision for key in keys if self._watermarks.get(key) != self._revision}
@@ -72,14 +73,14 @@ class Backlog:
         for exchange, occurrence in zip(exchanges, occurrences, strict=True):
             commitment = None
             if occurrence:
-                # Later exchanges of the batch can repeat this one, so it must be stored before they are linked.
-                thread = self._threads.get((exchange.runtime, exchange.thread_id))
-                located = msgspec.structs.replace(occurrence, is_group=thread is not None and thread.is_group)
+                thread = self._threads[exchange.runtime, exchange.thread_id]
+                located = msgspec.structs.replace(occurrence, is_group=thread.is_group)
                 commitment = link_occurrence(exchange, located, self._list_known_commitments(), inference)
             retraction = extract_retraction(exchange, self._find_previous_exchange)
             identity = (exchange.project, exchange.request.id, _hash_exchange(exchange), self._model_version)
             classifications.append(Classification(*identity, commitment, retraction))
             if commitment:
+                # Other exchanges of the batch can repeat this one, so it is stored before they are linked.
                 store.record_classifications(classifications)
                 classifications.clear()
                 self._refresh_known_commitments(exchange.project)
@@ -95,12 +96,8 @@ class Backlog:
         self._known_commitments = others + self._context.commitments.list_commitments(project)
 
     def _find_previous_exchange(self, exchange: Exchange) -> Exchange | None:
-        key = (exchange.runtime, exchange.thread_id)
-        if key not in self._previous_exchanges and key in self._threads:
-            newest_first = (item for _, item in self._context.index.read_exchanges([self._threads[key]]))
-            pairs = itertools.pairwise(newest_first)
-            self._previous_exchanges[key] = {later.request.id: earlier for later, earlier in pairs}
-        return self._previous_exchanges.get(key, {}).get(exchange.request.id)
+        thread = self._threads[exchange.runtime, exchange.thread_id]
+        return self._context.index.get_previous_exchange(thread, exchange.request.id)
 
 
 def _get_thread_key(thread: Thread) -> str:

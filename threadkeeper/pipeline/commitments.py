@@ -32,7 +32,7 @@ def update_commitments(context: Context, threads: Sequence[Thread]) -> None:
 
 def count_backlog(context: Context, threads: Sequence[Thread]) -> int:
     """Return the number of indexed exchanges of `threads` that `update_commitments` would classify."""
-    return len(Backlog(context, threads).exchanges)
+    return Backlog(context, threads).count_exchanges()
 
 
 def collect_commitment_findings(context: Context, snapshot: WorkspaceSnapshot) -> list[Finding]:
@@ -47,9 +47,8 @@ def collect_commitment_findings(context: Context, snapshot: WorkspaceSnapshot) -
         return []
     assessments = _assess_commitments(context, snapshot, list(commitments.values()))
     _record_assessments(context, commitments, assessments)
-    if _adjudicate_commitments(
-        context, [commitments[item.commitment_id] for item in assessments if item.state == "open"]
-    ):
+    open_commitments = [commitments[item.commitment_id] for item in assessments if item.state == "open"]
+    if _adjudicate_commitments(context, open_commitments):
         return collect_commitment_findings(context, snapshot)
     relatives = [
         relative

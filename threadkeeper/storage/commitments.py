@@ -10,6 +10,7 @@ import msgspec
 
 from threadkeeper.core.commitments import Commitment, CommitmentState, Occurrence, Retraction, hash_text
 from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
+from threadkeeper.storage.api_usage import AnswerCache
 from threadkeeper.storage.database import open_data_database
 
 MIGRATIONS = (
@@ -102,6 +103,7 @@ class CommitmentStore:
                 )
         if state == "forgotten":
             self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still holds the erased text.
+            AnswerCache().clear_answers()
 
     def record_overturned_rule(self, commitment_id: str, rule_hash: str) -> None:
         self.connection.execute("UPDATE commitments SET overturned_rule = ? WHERE id = ?", (rule_hash, commitment_id))

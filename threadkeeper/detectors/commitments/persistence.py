@@ -10,7 +10,7 @@ from threadkeeper.core.commitments import Commitment, Occurrence, normalize_text
 from threadkeeper.core.instructions import InstructionFile, Statement
 from threadkeeper.detectors.commitments import thresholds
 from threadkeeper.detectors.rules.phrases import NEGATION_PATTERN
-from threadkeeper.detectors.rules.terms import collect_terms, extract_numbers
+from threadkeeper.detectors.rules.terms import collect_terms, compute_overlap, extract_numbers
 from threadkeeper.inference.engine import Inference
 
 _MAX_MARKUP_RATIO = 4
@@ -150,11 +150,13 @@ class StatementIndex:
         return self.inference.score_relations([(premise, claim)])[0].entailment >= minimum
 
     def _find_by_terms(self, claim: str) -> tuple[Statement, ...]:
-        """Return a statement that mostly consists of the claim's words, and has the same numbers and polarity."""
+        """Return a statement that consists of most of the claim's words and no others, and has the same numbers and polarity."""
         claim_terms = collect_terms(claim)
         for statement, terms in zip(self.statements, self._terms, strict=True):
             if (
-                len(terms & claim_terms) >= max(2, thresholds.PERSISTED_TERM_OVERLAP * len(terms))
+                len(terms) > 1
+                and terms <= claim_terms
+                and compute_overlap(terms, claim_terms) >= thresholds.PERSISTED_TERM_OVERLAP
                 and set(extract_numbers(statement.text)) <= set(extract_numbers(claim))
                 and bool(NEGATION_PATTERN.search(claim)) == bool(NEGATION_PATTERN.search(statement.contextual_text))
             ):

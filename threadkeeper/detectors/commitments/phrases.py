@@ -15,7 +15,10 @@ _STORE_NOUN = (
     r"(?! (?:cache|buffer|store|leak|usage|table|page|screen|panel|array|list|engine|section))"
 )
 _STORE = rf"(?:{_INSTRUCTION_FILE}|{_STORE_NOUN})"
-_STORE_ZH = rf"(?:{_INSTRUCTION_FILE}|\bmemory\b|\brules\b|记忆|記憶|备忘|備忘|我的笔记|小本本|(?:项目|长期)规则|规则文件|你的偏好)"
+_STORE_ZH = (
+    rf"(?:{_INSTRUCTION_FILE}|\bmemory\b|\brules\b|记忆|記憶|备忘|備忘|我的笔记"
+    r"|小本本|(?:项目|长期)规则|规则文件|你的偏好)"
+)
 _SUBJECT = r"(?:^\W*|[,;:—–-] *|\b(?:i|i've|i have|and|that's|it's|this is|has been) (?:\w+ )?)"
 _SAVED = r"(?:saved|added|recorded|stored|written|wrote|noted|logged|put|captured|documented|committed|persisted)"
 _SAVED_ZH = r"(?:保存|记录|記錄|添加|追加|更新|[写寫记記存加放][进進到入在下好])"
@@ -87,7 +90,7 @@ RETRACTION_PATTERN = _compile_pattern(
     r"(?:(?:that|it)(?! \w)|what i (?:just )?(?:said|asked)|my (?:last|earlier|previous)"
     r"|(?:that|the|this)(?: \S+){0,4} (?:rule|preference|thing|instruction|request)\b)",
     r"撤回|收回(?:刚才|之前|那|这|前)|当我没说|當我沒說|作废|作廢|不算数|改主意",
-    r"(?:那条|这条|刚才说的|刚才那)[^，。]{0,12}(?:不要了|算了|取消|删[了掉]|不用了)",
+    r"(?:那条|这条|刚才说的)[^，。]{0,12}(?:不要了|算了|取消|不用了)|(?:那|这)[条个](?:规则|要求|约定)[^，。]{0,6}[删去][了掉]",
     r"\bvergiss (?:es|das)\b|\boublie (?:ça|ce que)|\bolv[ií]d(?:alo|a (?:eso|lo que))|\besquece\b",
     r"取り消し|撤回し|忘れて(?:[。、]|$|ください)",
     r"취소|забудь",

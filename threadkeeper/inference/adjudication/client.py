@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from threadkeeper.core.config import AnthropicOptions
-from threadkeeper.core.prices import compute_cost_usd
+from threadkeeper.core.prices import get_upper_bound_price
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.storage.api_usage import AnswerCache, Reservation, SpendingLedger
 from threadkeeper.storage.result_cache import compute_fingerprint
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 _SERVICE_KEY = "service"
 _REQUEST_OVERHEAD_TOKENS = 1000
 """An upper bound on the tokens that the API adds to a structured request."""
-_UNKNOWN_MODEL_USD_PER_TOKEN = 75e-6
-"""The highest list price of any model, so that the cap holds for a model without a known price."""
 _MIN_TIMEOUT_SECONDS = 3
 """With less time than this before the deadline, importing the SDK and waiting for an answer is futile."""
 
@@ -123,8 +121,7 @@ class StructuredClient:
         return anthropic.Anthropic(base_url=self._options.base_url, max_retries=0)
 
     def _compute_cost(self, input_tokens: int, output_tokens: int) -> float:
-        cost = compute_cost_usd(self._options.model, input_tokens=input_tokens, output_tokens=output_tokens)
-        return (input_tokens + output_tokens) * _UNKNOWN_MODEL_USD_PER_TOKEN if cost is None else cost
+        return get_upper_bound_price(self._options.model).compute_cost(input_tokens, 0, output_tokens)
 
     def _suspend_requests(self, cause: str) -> None:
         self._is_suspended = True

@@ -48,6 +48,10 @@ class ThreadIndex:
         """Changes when the index is rebuilt, which restarts the revisions."""
         return str(self.connection.execute("SELECT epoch FROM counters").fetchone()[0])
 
+    def get_revision(self) -> int:
+        """Return the revision of the exchange that was last added or extended."""
+        return int(self.connection.execute("SELECT revision FROM counters").fetchone()[0])
+
     def rebuild_database(self) -> None:
         self.connection.close()
         delete_database(self.connection.path)
@@ -58,7 +62,7 @@ class ThreadIndex:
 
         An exchange that forks share belongs to the original among `threads`.
         """
-        if after_revision >= self.connection.execute("SELECT revision FROM counters").fetchone()[0]:
+        if after_revision >= self.get_revision():
             return
         originals: dict[str, _ExchangeRow] = {}
         for row in self._read_exchange_rows(sorted(threads, key=lambda thread: thread.origin_rank)):
@@ -68,6 +72,15 @@ class ThreadIndex:
         for row in sorted(rows, key=lambda row: (row.timestamp, row.id), reverse=True):
             if exchange := self._load_exchange(row):
                 yield row.revision, exchange
+
+    def get_previous_exchange(self, thread: Thread, message_id: str) -> Exchange | None:
+        """Return the live exchange of `thread` that precedes the user message `message_id`."""
+        previous = None
+        for row in self._read_exchange_rows([thread], "NOT is_abandoned"):
+            if row.message_id == message_id:
+                return previous and self._load_exchange(previous)
+            previous = row
+        return None
 
     def get_abandoned_message_ids(self, threads: Sequence[Thread]) -> set[str]:
         """Return the IDs of the user messages that are on no live branch of `threads`."""
