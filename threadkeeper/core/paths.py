@@ -38,7 +38,8 @@ def get_hook_resource_path(*parts: str) -> Path:
 
 def is_within(path: str, directory: str) -> bool:
     """Return whether `path` is `directory` or below it. Both are absolute; symlinks are not resolved."""
-    return Path(os.path.normpath(path)).is_relative_to(directory)
+    inner, outer = (os.path.join(os.path.normcase(os.path.normpath(item)), "") for item in (path, directory))
+    return inner.startswith(outer)
 
 
 def shorten_path(path: str, workspace: str) -> str:

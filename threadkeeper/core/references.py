@@ -44,6 +44,7 @@ class Removal(Struct, frozen=True, kw_only=True):
     referent: Referent
     commit: str
     """Empty if the removal is not committed yet."""
+    committed_at: float
     new_name: str | None = None
     """Relative to `referent.directory`."""
     has_namesake: bool = False

@@ -3,7 +3,7 @@
 Extraction is liberal, because only a name that git history confirms is ever reported.
 """
 
-import os
+import functools
 import posixpath
 import re
 from collections import Counter
@@ -34,7 +34,9 @@ _NOT_CURRENT = (
     r"|if (?:\S+ ){0,4}(?:exists?|present|missing)|(?:separate|another|other|external) (?:\w+ )?repo\w*"
     r"|optional|creates?|generate[sd]?|write to|save to)\b"
     r"|已?删除|移除|废弃|弃用|不再|曾经|原来|旧的|旧版|改名|重命名|已迁移|不存在|例如|比如|如果有|如有|创建|新建|生成"
+    r"|刪除|廢棄|棄用|取代|[範范]例|示例"
 )
+_PROHIBITION = r"(?i)\b(?:never|not|don't|avoid) (?:use|run|call)\b|禁|不(?:要|能|得|准)(?:使用|用|运行|执行)"
 _SECOND_CLAUSE = r"(?i)[,;，；、]|\b(?:and|or|but|then|never|not|don't)\b|并|和|或|然后|不"
 
 
@@ -88,8 +90,12 @@ def _read_statement(workspace: str, file: InstructionFile, statement: Statement,
         prose = prose[: name.start] + " " * (name.end - name.start) + prose[name.end :]
     if statement.form != "command" and re.search(_NOT_CURRENT, re.sub(_CODE_SPAN, " ", prose)):
         return
+    if re.search(_PROHIBITION, prose):
+        # A prohibited command or kind of file is expected to be absent.
+        names = [name for name in names if name.kind == "path" and "/" in name.name]
+        is_alone = False
     is_removable = is_alone and len({name.name for name in names}) == 1 and _is_removable(statement, prose)
-    directories = _list_base_directories(workspace, file)
+    directories = _list_base_directories(workspace, file.path)
     for name in names:
         text = source[name.start : name.end]
         referents = [Referent(name.kind, base, name.name) for base in directories]
@@ -147,9 +153,10 @@ def _find_names(source: str, is_command: bool) -> Iterator[_Name]:
             yield _Name("path", posixpath.normpath(text), match.start(), match.start() + len(text))
 
 
-def _list_base_directories(workspace: str, file: InstructionFile) -> list[str]:
+@functools.lru_cache(maxsize=1)
+def _list_base_directories(workspace: str, path: str) -> list[str]:
     """Return the file's directory and its ancestors in the workspace, nearest first."""
-    relative_path = shorten_path(file.path, workspace) if is_within(file.path, workspace) else os.curdir
+    relative_path = shorten_path(path, workspace) if is_within(path, workspace) else ""
     directories = [posixpath.dirname(relative_path)]
     while directories[-1]:
         directories.append(posixpath.dirname(directories[-1]))

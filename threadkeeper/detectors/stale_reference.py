@@ -1,25 +1,36 @@
 """Reports rules and hooks that name a path, package script or make target that the repository no longer has."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 
-from threadkeeper.core.findings import Finding, Fix, RemoveStatement, ReplaceText, compute_short_id
+from threadkeeper.core.findings import Evidence, Finding, Fix, RemoveStatement, ReplaceText, compute_short_id
 from threadkeeper.core.paths import shorten_path
-from threadkeeper.core.references import Reference, Referent, Removal
+from threadkeeper.core.references import Reference, Removal
 
 MAX_CITED_LINES = 5
+SAME_CHANGE_SECONDS = 86_400
 _NOUNS = {"path": ("", ""), "script": ("the package script ", "脚本"), "target": ("the make target ", " make 目标")}
 
 
 def detect_stale_references(
-    workspace: str, missing: Iterable[Reference], removals: Mapping[Referent, Removal]
+    workspace: str,
+    missing: Iterable[Reference],
+    removals: Iterable[Removal],
+    get_commit_time: Callable[[Evidence], float],
 ) -> list[Finding]:
-    """Return one finding for each file and removed name. No referent of a reference in `missing` exists."""
+    """Return one finding for each file and removed name.
+
+    No referent of a reference in `missing` exists. `get_commit_time` returns 0 for a line that is not committed.
+    """
+    by_referent = {removal.referent: removal for removal in removals}
     groups: dict[tuple[str, Removal], list[Reference]] = {}
     for reference in missing:
-        removal = next((removals[referent] for referent in reference.referents if referent in removals), None)
+        removal = next((by_referent[referent] for referent in reference.referents if referent in by_referent), None)
         if removal and not _is_abbreviation(reference, removal):
             groups.setdefault((reference.evidence.path, removal), []).append(reference)
-    return [_build_finding(workspace, references, removal) for (_, removal), references in groups.items()]
+    return [
+        _build_finding(workspace, references, removal, min(get_commit_time(item.evidence) for item in references))
+        for (_, removal), references in groups.items()
+    ]
 
 
 def _is_abbreviation(reference: Reference, removal: Removal) -> bool:
@@ -28,7 +39,7 @@ def _is_abbreviation(reference: Reference, removal: Removal) -> bool:
     return removal.has_namesake and is_bare and not reference.is_anchored and not reference.text.startswith("./")
 
 
-def _build_finding(workspace: str, references: list[Reference], removal: Removal) -> Finding:
+def _build_finding(workspace: str, references: list[Reference], removal: Removal, written_at: float) -> Finding:
     first, referent = references[0], removal.referent
     file_name = shorten_path(first.evidence.path, workspace)
     noun, noun_zh = _NOUNS[referent.kind]
@@ -41,6 +52,8 @@ def _build_finding(workspace: str, references: list[Reference], removal: Removal
         (f"A hook in {file_name}", f"{file_name} 中的钩子") if first.is_hook else (file_name, f"{file_name} ")
     )
     is_ambiguous = removal.has_namesake and not removal.new_name and not first.is_anchored
+    # Whoever wrote the line well after the removal probably meant something else, such as a file of another project.
+    is_ambiguous |= written_at > removal.committed_at + SAME_CHANGE_SECONDS
     fix = _build_fix(first, removal)
     return Finding(
         id=compute_short_id("stale-reference", file_name, referent.kind, referent.name),
@@ -58,8 +71,8 @@ def _build_finding(workspace: str, references: list[Reference], removal: Removal
 
 def _build_fix(reference: Reference, removal: Removal) -> Fix | None:
     if removal.new_name is None:
-        is_removable = reference.statement and not removal.has_namesake
-        return RemoveStatement(statements=(reference.statement,)) if reference.statement and is_removable else None
+        statement = None if removal.has_namesake else reference.statement
+        return RemoveStatement(statements=(statement,)) if statement else None
     prefix, name, suffix = reference.text.rpartition(removal.referent.name)
     # A file name with shell syntax must not enter a command, nor one with a space a rule.
     if not name or not all(character.isalnum() or character in "_-.:/@+[]" for character in removal.new_name):

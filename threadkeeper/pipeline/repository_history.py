@@ -1,6 +1,7 @@
 """Asks git whether a missing path, package script or make target once existed, and what became of it."""
 
 import functools
+import math
 import posixpath
 import re
 from collections import Counter
@@ -35,6 +36,7 @@ def _list_prefixes(path: str) -> Iterator[str]:
 class _History:
     def __init__(self, tree: WorkingTree) -> None:
         self.tree = tree
+        self._commit_times = {UNCOMMITTED: math.inf}
         self._renames: dict[str, dict[str, str]] = {}
 
     def find_path_removals(self, referents: Sequence[Referent]) -> Iterator[Removal]:
@@ -47,6 +49,7 @@ class _History:
                 yield Removal(
                     referent=referent,
                     commit=commits[path],
+                    committed_at=self._commit_times[commits[path]],
                     new_name=new_path and posixpath.relpath(f"/{new_path}", f"/{referent.directory}"),
                     has_namesake=any(f"/{referent.name}{end}" in self._tracked_paths for end in "/\0"),
                 )
@@ -65,7 +68,13 @@ class _History:
                     names = [name for name, value in current.items() if value == definition and name not in previous]
                     new_name = names[0] if len(names) == 1 and definition else None
                     has_namesake = not new_name and self._is_defined_elsewhere(referent)
-                    yield Removal(referent=referent, commit=commit, new_name=new_name, has_namesake=has_namesake)
+                    yield Removal(
+                        referent=referent,
+                        commit=commit,
+                        committed_at=self._commit_times[commit],
+                        new_name=new_name,
+                        has_namesake=has_namesake,
+                    )
 
     def _list_manifest_versions(
         self, kind: ReferenceKind, paths: list[str], names: list[str]
@@ -156,10 +165,13 @@ class _History:
 
     def _run_log(self, *arguments: str) -> list[tuple[str, list[str]]]:
         """Return the matching commits of the first-parent history with their matching paths, newest first."""
-        options = ("--first-parent", "-z", "--format=%x01%H", "--name-only", "--no-renames", "--no-follow")
-        entries = self._run_git("log", *options, self._revision_range, *arguments).split("\x01")[1:]
-        fields = ([field.strip("\n") for field in entry.split("\0") if field] for entry in entries)
-        return [(commit, paths) for commit, *paths in fields]
+        options = ("--first-parent", "-z", "--format=%x01%H%x00%ct", "--name-only", "--no-renames", "--no-follow")
+        entries = re.split(
+            r"\x01(?=\w{40,64}\0\d+\0)", self._run_git("log", *options, self._revision_range, *arguments)
+        )[1:]
+        rows = [[field.strip("\n") for field in entry.split("\0") if field] for entry in entries]
+        self._commit_times |= {row[0]: float(row[1]) for row in rows}
+        return [(row[0], row[2:]) for row in rows]
 
     def _run_git(self, *arguments: str) -> str:
         return run_git(self.tree.workspace, "--literal-pathspecs", *arguments) or ""

@@ -2,19 +2,18 @@
 
 import functools
 import os
-import re
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from threadkeeper.core.file_signatures import get_file_signature
 from threadkeeper.core.findings import Finding
-from threadkeeper.core.git import run_git
 from threadkeeper.core.paths import is_within
 from threadkeeper.core.references import Reference
 from threadkeeper.core.settings import SettingValue
 from threadkeeper.core.text_files import FileView
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.line_times import read_line_times
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.registry import load_settings_module
 
@@ -58,8 +57,7 @@ def _compute_result(runtime: str, load_context: LoadContext) -> SettingsResult:
 def _get_change_time(workspace: str, value: SettingValue) -> float:
     """A checkout resets the modification time of a tracked file, so the commit of the line takes precedence."""
     modified_at = os.path.getmtime(value.path)
-    arguments = ("blame", "--porcelain", "--no-textconv", f"-L{value.line},+1", "HEAD", "--", value.path)
-    output = run_git(workspace, *arguments) if value.layer == "project" else None
-    match = re.search(r"(?ms)^committer-time (\d+)$.*^\t(.*)", output or "")
-    is_committed = match and match[2].strip().lstrip("\ufeff") in (FileView().read_text(value.path) or "")
-    return min(float(match[1]), modified_at) if match and is_committed else modified_at
+    if value.layer != "project":
+        return modified_at
+    line = (FileView().read_text(value.path) or "").split("\n")[value.line - 1]
+    return min(read_line_times(workspace, value.path).get(line.strip(), modified_at), modified_at)

@@ -68,7 +68,8 @@ def parse_toml_settings(source: SettingsSource, text: str) -> SettingsDocument:
         if match := re.match(_TOML_LINE, line):
             parts = tuple(part.strip("\"'") for part in re.findall(_TOML_KEY, match["table"] or match["key"]))
             table, keys = (parts, parts) if match["table"] else (table, (*table, *parts))
-            lines.setdefault(keys, number)
+            for end in range(len(keys)):
+                lines.setdefault(keys[: end + 1], number)
     return SettingsDocument(source, values, lines, "{} = {}")
 
 
