@@ -6,7 +6,7 @@ import pytest
 from tests.support.commands import collect_findings, run_command
 from tests.support.hooks import SILENCE, HookClient, build_lesson, publish_test_findings, write_user_config
 from tests.support.transcripts import ClaudeCodeThread
-from threadkeeper.core.findings import Evidence
+from threadkeeper.core.findings import Evidence, RotateThread
 from threadkeeper.core.injected_text import strip_injected_text
 from threadkeeper.core.tokens import count_tokens
 from threadkeeper.runtimes.claude_code import hook_protocol
@@ -239,3 +239,10 @@ def test_handoff_goes_once_to_the_next_new_thread_of_its_principal(client, works
     assert cleared.start_session("clear").agent_text == "HANDOFF"
     assert client.id in ThreadRecords().get_lineage(cleared.id)
     assert cleared.run_turn() == HookClient(workspace).start_session("clear") == SILENCE
+
+
+def test_oversized_sibling_is_relayed_once_a_day(workspace):
+    fields = {"kind": "thread-size", "fix": RotateThread(runtime="claude-code", thread_id="earlier"), "details": {}}
+    publish_test_findings(workspace, build_lesson(workspace, **fields))
+    assert "Thread earlier" in HookClient(workspace).start_session().agent_text
+    assert HookClient(workspace).start_session() == SILENCE

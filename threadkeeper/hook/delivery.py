@@ -79,11 +79,11 @@ def _claim_handoff(call: HookCall) -> str:
         elif row["new_thread_id"] != thread_id:
             continue
         key = f"handoff {row['old_thread_id']} {row['created_at']}"
-        delivery = call.store.get_deliveries(thread_id).get(key)
-        if delivery is None:
+        delivered_at = call.store.get_delivery_time(thread_id, key)
+        if not delivered_at:
             call.store.record_delivery(thread_id, key)
             return str(row["text"])
-        is_compacted = delivery["delivered_at"] < call.thread["compacted_at"]
+        is_compacted = delivered_at < call.thread["compacted_at"]
         if not (load_hook_protocol_module(call.runtime).INJECTED_TEXT_PERSISTS or is_compacted):
             return str(row["text"])
     return ""
@@ -113,7 +113,7 @@ def _claim_notices(call: HookCall, notices: list[Notice], budget: int, user_line
             lines.append(line)
             remaining -= estimate_tokens(line)
             unquoted_count += not notice.quote
-            if notice.user_text and call.store.claim_daily_delivery(_get_user_recipient(call), notice.key):
+            if notice.user_text and call.store.claim_daily_delivery(call.user_recipient, notice.key):
                 is_new_to_user = True
                 user_lines.append(_append_quote(notice.user_text, notice.quote, MAX_USER_QUOTE_TOKENS))
         else:
@@ -139,6 +139,8 @@ def _append_quote(text: str, quote: str, max_tokens: int) -> str:
     return f"{text} {quoted}"
 
 
-def _get_user_recipient(call: HookCall) -> str:
-    is_anonymous = call.viewer.principal == UNKNOWN_PRINCIPAL
-    return f"user {call.event.thread_id if is_anonymous else call.viewer.principal} {call.project}"
+def _claim_daily_notice(call: HookCall, recipient: str, key: str) -> bool:
+    if call.has_told_user(key, recipient):
+        return False
+    call.store.record_delivery(recipient, key)
+    return True

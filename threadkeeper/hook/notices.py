@@ -95,6 +95,9 @@ class NoticeCollector:
             notices.append(
                 self._build_rotation_notice(key, "context", "context", tokens=tokens, percent=round(ratio * 100))
             )
+        if row:  # With the finding's ID, the user can dismiss it by a reply.
+            for notice in notices:
+                notice.text, notice.user_text = f"{row['id']}: {notice.text}", f"{row['id']}: {notice.user_text}"
         return notices
 
     def _build_rotation_notice(self, key: str, text_name: str, user_text_name: str, **values: object) -> Notice:
@@ -120,6 +123,8 @@ class NoticeCollector:
                 if row["lesson"] and self._needs_repetition(row):
                     text = format_text("standing_lesson", call.language, id=row["id"])
                     standing_lessons.append(Notice("", text, quote=row["lesson"]))
+            elif self._is_about_another_thread(row) and call.has_told_user(row["id"]):
+                continue
             elif not self._is_in_handoff(row) and (is_compacted_lesson or self._is_fresh(row["workspace"])):
                 notices.append(self._build_finding_notice(row))
         if backlog_count and not self.is_delivered("backlog", 0) and self._is_fresh(call.workspace):
@@ -147,6 +152,10 @@ class NoticeCollector:
 
     def _is_own(self, row: sqlite3.Row) -> bool:
         return self.call.event.thread_id in row["thread_ids"].split()
+
+    def _is_about_another_thread(self, row: sqlite3.Row) -> bool:
+        """Another thread's size does not affect this agent, who only relays it to the user."""
+        return bool(row["thread_ids"]) and not row["lesson"] and not self._is_own(row)
 
     def _is_compacted_lesson(self, row: sqlite3.Row) -> bool:
         """Return whether the row is a lesson that this thread's context held until a compaction."""

@@ -210,6 +210,11 @@ class NotificationStore:
         """Return by key what was last delivered to `recipient`, which is a thread or a user."""
         return {row["key"]: row for row in self._select_rows("SELECT * FROM deliveries WHERE recipient = ?", recipient)}
 
+    def get_delivery_time(self, recipient: str, key: str) -> float:
+        """Return 0 if `key` was never delivered to `recipient`."""
+        row = self._select_row("SELECT delivered_at FROM deliveries WHERE recipient = ? AND key = ?", recipient, key)
+        return row["delivered_at"] if row else 0.0
+
     def record_delivery(self, recipient: str, key: str, fix_fingerprint: str = "") -> None:
         row = {"recipient": recipient, "key": key, "delivered_at": time.time(), "fix_fingerprint": fix_fingerprint}
         self._replace_row("deliveries", row)
