@@ -48,6 +48,7 @@ def _group_pairs(pairs: Iterable[RulePair]) -> list[tuple[Severity, list[Rule]]]
 def _report_group(workspace: str, severity: Severity, rules: Sequence[Rule]) -> Finding:
     redundant, survivor = _choose_redundant_rule(rules)
     ordered = [redundant, survivor, *(rule for rule in rules if rule not in (redundant, survivor))]
+    del ordered[thresholds.MAX_EVIDENCE_COUNT :]
     one, other = format_location(redundant, workspace), format_location(survivor, workspace)
     verb, verb_zh = ("repeats", "重复") if severity == "warning" else ("may repeat", "可能重复")
     messages = (f"The rule at {one} {verb} {other}.", f"{one} 的规则与 {other} {verb_zh}。")

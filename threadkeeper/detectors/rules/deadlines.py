@@ -28,6 +28,15 @@ _RANGE_PREFIX_PATTERN = re.compile(
     _FLAGS,
 )
 _RANGE_SUFFIX_PATTERN = re.compile(r"\s*[至到~～–—-]\s*(?:(\d\d?) ?月 ?)?(\d\d?) ?[日号]")
+_END_PREFIX_PATTERN = re.compile(
+    r"\b(?:until|till)\b[^.;]*$|\b(?:resumes?|back|returns?|reopens|ending|no later than)(?: on| in)? $"
+    r"|(?:临时|暂时|暂停|暂不|先别|先不|休假|请假|出差|试行|试用)[^。；]*[到至]\s*$",
+    _FLAGS,
+)
+_END_SUFFIX_PATTERN = re.compile(
+    r"\s*(?:[之以]?后|再|才)?(?:结束|恢复|解除|解封)(?![了的])|[^，。；:：)）]{1,10}(?:之前(?!的)|为止)"
+)
+_START_PREFIX_PATTERN = re.compile(r"(?:\b(?:since|from|as of|added|noted|updated)|[(（自从])\W*$", _FLAGS)
 _DAY_RANGE_PATTERN = re.compile(r"[A-Za-z.]+ \d\d? ?[-–]")
 _PERIOD_PREFIX_PATTERN = re.compile(r"(?:\b(?:for|during|throughout|week of|only (?:in|on)) |仅[限在]?\s*)$", _FLAGS)
 _PERIOD_SUFFIX_PATTERN = re.compile(r"\s*(?:only\b|期间|当[天周月]|这一?周)", _FLAGS)
@@ -88,6 +97,9 @@ def _find_text_deadline(text: str) -> date | None:
 def _find_span_deadline(text: str, span: DateSpan) -> date | None:
     prefix, suffix = text[max(0, span.start - 60) : span.start], text[span.end :]
     if _DAY_RANGE_PATTERN.match(text, span.start, span.end):
+        return span.last_day
+    is_end = _END_PREFIX_PATTERN.search(prefix) or _END_SUFFIX_PATTERN.match(suffix)
+    if is_end and not _START_PREFIX_PATTERN.search(prefix):
         return span.last_day
     if range_end := _RANGE_SUFFIX_PATTERN.match(suffix):
         month, day = int(range_end[1] or span.last_day.month), int(range_end[2])

@@ -12,19 +12,24 @@ class WordSets:
     """Named sets. Commas separate a set's members, and each member is a pattern of its synonyms."""
 
     def __init__(self, **sets: str) -> None:
-        members = {
-            f"{name}__{index}": member.strip()
+        self._members = {
+            (name, index): re.compile(member.strip())
             for name, text in sets.items()
             for index, member in enumerate(text.split(","))
         }
-        alternatives = "|".join(f"(?P<{group}>{member})" for group, member in members.items())
-        # Latin words need boundaries; Chinese words have none.
+        alternatives = "|".join(member.pattern for member in self._members.values())
+        # Latin words need boundaries; Chinese words have none. A group for each member slows the search.
         boundary = r"(?:(?<![a-z0-9_])|(?![a-z0-9_]))"
-        self.pattern = re.compile(rf"{boundary}(?:{alternatives}){boundary}", re.IGNORECASE)
+        self._pattern = re.compile(rf"{boundary}(?:{alternatives}){boundary}")
 
     def find_members(self, text: str) -> frozenset[Member]:
-        groups = (str(match.lastgroup).partition("__") for match in self.pattern.finditer(text))
-        return frozenset((name, int(index)) for name, _, index in groups)
+        words = set(self._pattern.findall(text.casefold()))
+        return frozenset(
+            member for word in words for member, pattern in self._members.items() if pattern.fullmatch(word)
+        )
+
+    def remove_members(self, text: str) -> str:
+        return self._pattern.sub(" ", text.casefold())
 
 
 def have_different_members(first: frozenset[Member], second: frozenset[Member]) -> bool:
@@ -76,7 +81,7 @@ SCOPES = WordSets(
     language="python|py, go|golang, rust, java, kotlin, swift, typescript|javascript|tsx?|jsx?, ruby, php, sql,"
     " shell|bash, ya?ml, makefiles?, markdown, css",
     test_level="unit|单元测试|单测, integration|集成测试, e2e|end-to-end|端到端",
-    audience="internal|内部|对内, external|public|customers?|外部|对外|客户(?!端)",
+    audience="internal|内部|对内, external|public|customers?|外部|对外|客户",
     chat="group chats?|groups|群聊, dms?|direct messages?|私聊",
     week="weekdays?|工作日, weekends?|周末",
     bound="min(?:imum)?|at least|最[少小低]|至少|下限, max(?:imum)?|at most|最[多大高]|上限",

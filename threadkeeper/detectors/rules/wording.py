@@ -97,4 +97,4 @@ def _have_exclusive_choices(first: Rule, second: Rule) -> bool:
 
 def _collect_subject(rule: Rule) -> frozenset[str]:
     """Return the terms of `rule` other than the alternatives that it chooses among."""
-    return collect_terms(phrases.NEGATION_PATTERN.sub(" ", CHOICES.pattern.sub(" ", rule.content))) - _USAGE_TERMS
+    return collect_terms(phrases.NEGATION_PATTERN.sub(" ", CHOICES.remove_members(rule.content))) - _USAGE_TERMS
