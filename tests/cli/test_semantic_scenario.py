@@ -24,13 +24,13 @@ def collect_warning_ids():
     return sorted((item["kind"], item["id"]) for item in collect_findings() if item["severity"] == "warning")
 
 
-def read_workspace_files(workspace):
-    return {path: path.read_bytes() for path in [*workspace.glob("*.md"), workspace / ".git" / "info" / "exclude"]}
+def read_user_files(home, workspace):
+    return {path: path.read_bytes() for path in [*home.rglob("*.md"), workspace / ".git" / "info" / "exclude"]}
 
 
 @pytest.mark.model
 @pytest.mark.parametrize("language", SCENARIOS)
-def test_check_warns_of_three_problems_and_two_fixes_are_undone(workspace, model_directory, language):
+def test_check_warns_of_three_problems_and_two_fixes_are_undone(home, workspace, model_directory, language):
     rules, complaint, promise = SCENARIOS[language]
     write_rules(workspace / "CLAUDE.md", *rules)
     thread = ClaudeCodeThread(workspace)
@@ -38,18 +38,18 @@ def test_check_warns_of_three_problems_and_two_fixes_are_undone(workspace, model
     for _ in range(43):
         thread.add_shell_command("cat build.log", "x" * 1_000_000)
     thread.add_exchange(complaint, promise)
-    original_files = read_workspace_files(workspace)
+    original_files = read_user_files(home, workspace)
 
     warnings = collect_warning_ids()
     assert [kind for kind, _ in warnings] == ["superseded-rule", "thread-size", "unpersisted-commitment"]
     for kind in ("superseded-rule", "unpersisted-commitment"):
         run_command("fix", dict(warnings)[kind], "--yes")
     assert [kind for kind, _ in collect_warning_ids()] == ["thread-size"]
-    text = b"".join(read_workspace_files(workspace).values()).decode()
+    text = b"".join(read_user_files(home, workspace).values()).decode()
     assert rules[0] not in text
     assert complaint in text
 
     for _ in range(2):
         run_command("undo", "--yes")
-    assert read_workspace_files(workspace) == original_files
+    assert read_user_files(home, workspace) == original_files
     assert collect_warning_ids() == warnings

@@ -66,7 +66,6 @@ def test_a_failure_gives_no_verdict_and_the_next_run_retries(api, failure):
     api.answers = [failure, VERDICT]
     adjudicator = create_adjudicator(timeout_seconds=0.3 if failure == TIMEOUT else 30)
     assert [adjudicator.judge_durability(USER_TEXT, AGENT_TEXT) for _ in range(2)] == [None, None]
-    assert adjudicator.client.unanswered_count == 2
     assert create_adjudicator().judge_durability(USER_TEXT, AGENT_TEXT).is_durable
     assert len(api.requests) == 2
 

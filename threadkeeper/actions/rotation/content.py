@@ -8,9 +8,12 @@ from threadkeeper.core.formatting import is_chinese_text
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.replies import parse_reply
 from threadkeeper.core.threads import Exchange, Thread
+from threadkeeper.inference.adjudication.adjudicator import Adjudicator
 from threadkeeper.pipeline.context import Context
 
 MAX_PATHS = 20
+MAX_EXCERPT_LENGTH = 12_000
+SUMMARY_TOKENS = 400
 
 
 def read_handoff_content(context: Context, thread: Thread, lineage: Sequence[Thread]) -> HandoffContent:
@@ -37,4 +40,13 @@ def read_handoff_content(context: Context, thread: Thread, lineage: Sequence[Thr
             content.open_tasks, content.done_tasks = tasks.open, tasks.done
         paths = dict.fromkeys(path for member in lineage for path in index.get_written_paths(member))
         content.paths = [shorten_path(path, thread.workspace) for path in list(paths)[:MAX_PATHS]]
+        if context.adjudicator and latest and thread.is_trusted:
+            content.summary = _summarize_progress(context.adjudicator, content) or content.summary
     return content
+
+
+def _summarize_progress(adjudicator: Adjudicator, content: HandoffContent) -> str | None:
+    """Return a summary that fits the handoff whole, which the runtime's own summary seldom does."""
+    sections = {"Earlier summary": content.summary, "Latest request": content.request, "Last reply": content.reply}
+    excerpts = "\n\n".join(f"{label}:\n{text[:MAX_EXCERPT_LENGTH]}" for label, text in sections.items() if text)
+    return adjudicator.summarize_progress(excerpts, SUMMARY_TOKENS)

@@ -26,7 +26,7 @@ _LABELS = {
         "reply": "The last reply",
         "done_tasks": "Done",
         "paths": "Files in use",
-        "summary": "The last summary, which predates the latest request",
+        "summary": "The last summary, which may predate the latest request",
     },
     "zh": {
         "introduction": "本线程接续线程 {thread_id}。以下交接内容只是背景，请等待用户的下一条消息。"

@@ -150,7 +150,7 @@ class StatementIndex:
         return self.inference.score_relations([(premise, claim)])[0].entailment >= minimum
 
     def _find_by_terms(self, claim: str) -> tuple[Statement, ...]:
-        """Return a statement that consists of most of the claim's words and no others, and has the same numbers and polarity."""
+        """Return a statement with most of the claim's words, no other word or number, and the same polarity."""
         claim_terms = collect_terms(claim)
         for statement, terms in zip(self.statements, self._terms, strict=True):
             if (

@@ -23,10 +23,6 @@ _SUBJECT = r"(?:^\W*|[,;:—–-] *|\b(?:i|i've|i have|and|that's|it's|this is|h
 _SAVED = r"(?:saved|added|recorded|stored|written|wrote|noted|logged|put|captured|documented|committed|persisted)"
 _SAVED_ZH = r"(?:保存|记录|記錄|添加|追加|更新|[写寫记記存加放][进進到入在下好])"
 
-CHAT_REPLY_PATTERN = _compile_pattern(
-    rf"\W*(?:(?:fix|save|dismiss|undo|show|保存|修复|忽略|撤销)(?:[\s,，]*{_FINDING_ID})+|undo|撤销"
-    r"|rotate(?: (?:the |this )?thread)?|new thread|换一?个新?线程吧?)\W*"
-)
 NOTIFICATION_PATTERN = _compile_pattern(r"\bthreadkeeper\b", rf"(?:\bfix|\bdismiss|保存|忽略) {_FINDING_ID}[`\"”」]")
 
 SAVE_WORD_PATTERN = _compile_pattern(rf"\b(?:{_SAVED}|memory|my notes)\b", _SAVED_ZH)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from threadkeeper.core.injected_text import strip_injected_text
+from threadkeeper.core.replies import parse_reply
 from threadkeeper.core.sentences import split_sentences
 from threadkeeper.core.threads import Exchange, Message
 from threadkeeper.detectors.commitments import phrases, thresholds
@@ -38,7 +39,7 @@ _CODE_FENCE_PATTERN = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 def extract_request_text(exchange: Exchange) -> str:
     """Return the user's own words: no injected text, reply to a notification, quotation or introduced paste."""
     text = strip_injected_text(exchange.request.text)
-    if phrases.CHAT_REPLY_PATTERN.fullmatch(text) or "threadkeeper fix " in text:
+    if parse_reply(text) or "threadkeeper fix " in text:
         return ""
     for introduction in _PASTE_INTRODUCTION_PATTERN.finditer(text, 0, 2 * EDGE_LENGTH):
         if not _ADOPTION_PATTERN.search(introduction[0]):

@@ -55,7 +55,7 @@ class Adjudicator:
     def __init__(
         self, options: AnthropicOptions, report_problem: Callable[[str], None], get_deadline: Callable[[], float | None]
     ) -> None:
-        self.client = StructuredClient(options, report_problem, get_deadline)
+        self._client = StructuredClient(options, report_problem, get_deadline)
 
     def judge_durability(self, user_text: str, agent_text: str) -> DurabilityVerdict | None:
         """Return whether the exchange holds a durable item, and if so a self-contained rule on one line."""
@@ -66,7 +66,7 @@ class Adjudicator:
             return is_quoted and (has_rule or not verdict.is_durable)
 
         fields = {"user": user_text, "agent": agent_text}
-        verdict = self.client.request_answer(_DURABILITY_INSTRUCTIONS, fields, DurabilityVerdict, is_valid)
+        verdict = self._client.request_answer(_DURABILITY_INSTRUCTIONS, fields, DurabilityVerdict, is_valid)
         return verdict and msgspec.structs.replace(verdict, rule=" ".join(redact_secrets(verdict.rule).split()))
 
     def judge_rule_pair(self, first: str, second: str) -> RulePairVerdict | None:
@@ -78,7 +78,7 @@ class Adjudicator:
             )
 
         fields = {"first": first, "second": second}
-        return self.client.request_answer(_RULE_PAIR_INSTRUCTIONS, fields, RulePairVerdict, is_valid)
+        return self._client.request_answer(_RULE_PAIR_INSTRUCTIONS, fields, RulePairVerdict, is_valid)
 
     def summarize_progress(self, excerpts: str, max_tokens: int) -> str | None:
         """Return a handoff's account of the work, in about `max_tokens` tokens. The caller enforces the budget."""
@@ -88,7 +88,7 @@ class Adjudicator:
             return is_quoted and bool(answer.quotes and answer.summary.strip())
 
         instructions = _HANDOFF_INSTRUCTIONS.format(word_count=max_tokens // 2)
-        answer = self.client.request_answer(
+        answer = self._client.request_answer(
             instructions, {"excerpts": excerpts}, _HandoffSummary, is_valid, max_tokens=2 * max_tokens + 500
         )
         return redact_secrets(answer.summary.strip()) if answer else None

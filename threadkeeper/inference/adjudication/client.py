@@ -29,8 +29,6 @@ class StructuredClient:
     def __init__(
         self, options: AnthropicOptions, report_problem: Callable[[str], None], get_deadline: Callable[[], float | None]
     ) -> None:
-        self.unanswered_count = 0
-        """The number of requests that got no valid answer. A result that depends on one must not be cached."""
         self._options = options
         self._report_problem = report_problem
         self._get_deadline = get_deadline
@@ -61,7 +59,6 @@ class StructuredClient:
                 return answer
             self._failed_keys.add(key)
             self._cache.record_failure(key)
-        self.unanswered_count += 1
         return None
 
     def _build_request(
