@@ -52,7 +52,8 @@ def test_claude_code_loads_layers_imports_rules_and_memory(claude_code, home, wo
         "CLAUDE.md": "@docs/1.md `@code.md` **@bold.md** @period.md. (@parenthesis.md) @fragment.md#a @a\\ b.md",
         ".claude/rules/api.md": "---\npaths: api/*.{py,pyi}, lib/**\n---",
         ".claude/rules/any.md": "---\npaths:\n  - '*.py'\n---",
-        ".claude/rules/web.md": "---\npaths:\n  - web/**\n---",
+        ".claude/rules/web.md": "---\npaths:\n  - web/**\n---\n@../../scoped.md",
+        "scoped.md": "",
         ".claude/rules/cursor.md": "---\nglobs: web/**\n---",
     }
     names = ["AGENTS.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/personal.local.md", "a b.md"]

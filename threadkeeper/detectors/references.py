@@ -19,6 +19,7 @@ from threadkeeper.core.settings import HookCommand
 
 MAX_REMOVABLE_CHARACTERS = 70
 MAX_NAME_CHARACTERS = 300
+MAX_SOURCE_CHARACTERS = 2_000
 
 _NAME = r"(?P<name>[A-Za-z0-9_][A-Za-z0-9_:.-]*+)(?<![:.])|(?P<unpunctuated>[A-Za-z0-9_][A-Za-z0-9_:.-]*[A-Za-z0-9])"
 _COMMANDS: dict[ReferenceKind, str] = {
@@ -123,7 +124,7 @@ def _is_removable(statement: Statement, prose: str) -> bool:
 
 def _find_names(source: str, is_command: bool) -> Iterator[_Name]:
     spans = [(0, len(source))] if is_command else [match.span(1) for match in re.finditer(_CODE_SPAN, source)]
-    if is_command and re.search(r"(?:^|\s)cd ", source):
+    if len(source) > MAX_SOURCE_CHARACTERS or (is_command and re.search(r"(?:^|\s)cd (?!\.\s)", source)):
         return
     commands = []
     for kind, pattern in _COMMANDS.items():

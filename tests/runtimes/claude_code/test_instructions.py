@@ -50,6 +50,11 @@ def test_rule_globs_are_relative_to_the_directory_of_the_rules(workspace):
     ]
 
 
+def test_import_of_a_scoped_rule_loads_for_all_paths(workspace):
+    write_files(workspace, {".claude/rules/a.md": "---\npaths: src/**\n---\n@../../b.md", "b.md": "Rule."})
+    assert [file.path_scopes for file in load_files_by_name(RUNTIME, workspace).values()] == [("src/**",), ()]
+
+
 def test_imports_follow_their_importer_and_stop_after_four_hops(workspace):
     chain = {f"docs/{index}.md": f"@{index + 1}.md" for index in range(1, 6)}
     write_files(workspace, {"CLAUDE.md": "@docs/1.md\n@package.json @last.md", "last.md": "@CLAUDE.md", **chain})
@@ -172,6 +177,16 @@ def test_only_the_user_can_move_memory_out_of_the_workspace(home, workspace):
     write_files(home, {".claude/settings.json": {}})
     write_files(workspace, {".claude/settings.local.json": settings})
     assert list_loaded_names(RUNTIME, workspace) == []
+
+
+def test_local_settings_of_the_main_worktree_apply_unless_a_value_is_invalid(home, workspace):
+    commit_files(workspace, {"CLAUDE.md": "Rule."})
+    run_git(workspace, "worktree", "add", home / "linked")
+    settings = {"claudeMdExcludes": ["**/CLAUDE.md"]}
+    write_files(workspace, {".claude/settings.local.json": settings})
+    assert list_loaded_names(RUNTIME, home / "linked") == []
+    write_files(workspace, {".claude/settings.local.json": settings | {"cleanupPeriodDays": 0}})
+    assert list_loaded_names(RUNTIME, home / "linked") == ["CLAUDE.md"]
 
 
 def test_project_target_is_shared_by_worktrees(home, workspace, memory_directory):

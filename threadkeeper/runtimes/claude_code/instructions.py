@@ -119,13 +119,13 @@ class _Loader(InstructionLoader):
     def _add_rules(self, directory: str, origin: Origin) -> None:
         for path in self.list_rule_files(directory, ".md", origin):
             fields = parse_front_matter(self.read_text(path, origin) or "")
-            scoped = origin.narrow_scopes(parse_globs(fields.get("paths", "")))
-            self._add_tree(path, scoped.make_private() if path.endswith(".local.md") else scoped)
+            rule_origin = origin.make_private() if path.endswith(".local.md") else origin
+            self._add_tree(path, rule_origin, parse_globs(fields.get("paths", "")))
 
-    def _add_tree(self, path: str, origin: Origin) -> None:
+    def _add_tree(self, path: str, origin: Origin, globs: tuple[str, ...] = ()) -> None:
         is_managed = origin.layer == "managed"
         add_file_with_imports(
-            self, path, origin, MAX_IMPORT_HOPS, lambda item: not is_managed and self._is_excluded(item)
+            self, path, origin, MAX_IMPORT_HOPS, lambda item: not is_managed and self._is_excluded(item), globs
         )
 
     def _is_excluded(self, path: str) -> bool:

@@ -69,7 +69,7 @@ def _add_configured_files(loader: InstructionLoader) -> None:
     workspace_origin = get_directory_origin(context, context.workspace)
     for source in list_settings_sources(context):
         for entry in list_strings(read_settings_values(context.files, source, parse_json5).get("instructions")):
-            if "://" in entry or not entry.isprintable():
+            if "://" in entry:
                 continue
             pattern = os.path.expanduser(entry)
             origin = source.origin if os.path.isabs(pattern) else workspace_origin

@@ -21,9 +21,13 @@ def add_file_with_imports(
     origin: Origin,
     max_hops: int,
     is_excluded: Callable[[str], bool] = lambda path: False,
+    globs: tuple[str, ...] = (),
 ) -> None:
-    """Load `path` and then the prose files that it imports, depth first. Imported code and data hold no rules."""
-    file = None if is_excluded(path) else loader.add_file(path, origin)
+    """Load `path` and then the prose files that it imports, depth first. Imported code and data hold no rules.
+
+    `globs` restrict `path` alone: its imports load for all of `origin`.
+    """
+    file = None if is_excluded(path) else loader.add_file(path, origin.narrow_scopes(globs))
     if file is None:
         return
     for line, target in find_imports(file.text):

@@ -51,7 +51,8 @@ def get_strongest_value[T](layers: Iterable[dict[str, Any]], keys: tuple[str, ..
 
 def list_strings(value: Any) -> list[str]:
     """Return the strings of a setting that holds one string or a list of them."""
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str) and item]
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str) and item and item.isprintable()]
 
 
 def remove_duplicate_sources(*sources: SettingsSource) -> list[SettingsSource]:

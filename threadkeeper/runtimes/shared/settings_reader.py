@@ -93,7 +93,7 @@ class SettingsReader:
         if not document.source.origin.roots:
             return
         variables = "|".join(rf"\$\{{?{name}(?::-[^}}]*)?\}}?" for name in workspace_variables)
-        root_pattern = rf"\"?(?:{variables or '(?!)'}|\$\(git rev-parse --show-toplevel\))\"?(?=/)"
+        root_pattern = rf"\"?(?:{variables or '(?!)'}|\$\(git rev-parse --show-toplevel\))\"?(?=[/ ])"
         sections = {name: document.values.get(name) for name in ("hooks", "statusLine")}
         for keys, value in walk_scalars(sections):
             if isinstance(value, str) and (keys[-1] == "command" or "args" in keys[-2:]):
