@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import time
 from pathlib import Path
 
 import pytest
@@ -121,9 +120,8 @@ def test_open_thread_receives_the_handoff_after_clear(driver):
         assert "/clear" in run_threadkeeper("rotate", "--yes")
         terminal.send_line("/clear")
         wait_until(lambda: "The total is fixed." not in terminal.read_screen(), terminal.read_screen)
-        time.sleep(5)  # A user who takes longer than the worker's delay must still get the handoff.
+        wait_for_jobs("rotate")  # Codex reports the new thread only with its first prompt, so this takes a minute.
         assert_handoff_replaced_history(driver.run_terminal_turn(terminal, "Go on.", "In the new thread."))
-        wait_for_jobs("rotate")
         driver.exit_terminal(terminal)
     assert len(json.loads(run_threadkeeper("archive", "list", "--json"))["archives"]) == 1
     with driver.open_terminal(resume=True) as terminal:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.live.mock_server import COMPACTION, OUTPUT_TOKENS, Reply
+from tests.live.processes import wait_until
 from tests.support.commands import run_command
 from threadkeeper.runtimes.codex.app_server import start_app_server
 
@@ -66,5 +67,7 @@ def test_context_and_compactions_match_what_codex_shows(codex):
         terminal.send_line("/status")
         terminal.wait_for_text("K used")
         shown_thousands = float(re.search(r"([\d.]+)K used", terminal.read_screen())[1])
+        terminal.send_keys("Escape")
+        wait_until(lambda: "K used" not in terminal.read_screen())
         codex.exit_terminal(terminal)
     assert round(status["context_tokens"] / 1000, 1) == shown_thousands

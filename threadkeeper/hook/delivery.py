@@ -91,6 +91,13 @@ def _claim_handoff(call: HookCall) -> str:
 
 def _is_successor(call: HookCall, handoff: sqlite3.Row) -> bool:
     """Two threads of the unknown principal may belong to different people, unless one bookmark links them."""
+    if handoff["requires_clear"] and call.event.start_reason != "clear":
+        return False
+    active_ids = (
+        call.store.list_active_thread_ids(call.project, handoff["created_at"]) if handoff["is_fallback"] else ()
+    )
+    if set(active_ids) - {call.event.thread_id, handoff["old_thread_id"]}:
+        return False
     is_newer = (call.thread["started_at"] or 0) > handoff["created_at"]
     if handoff["bookmark_key"] is not None:
         return is_newer and handoff["bookmark_key"] in (call.event.bookmark_key, call.viewer.principal)

@@ -56,7 +56,8 @@ MIGRATIONS = (
     CREATE INDEX messages_by_thread ON messages (thread_id);
     CREATE TABLE handoffs (
         old_thread_id TEXT PRIMARY KEY, runtime TEXT NOT NULL, principal TEXT NOT NULL, text TEXT NOT NULL,
-        launch_directory TEXT NOT NULL, bookmark_key TEXT, new_thread_id TEXT, created_at REAL NOT NULL
+        launch_directory TEXT NOT NULL, bookmark_key TEXT, new_thread_id TEXT, created_at REAL NOT NULL,
+        requires_clear INTEGER NOT NULL, is_fallback INTEGER NOT NULL
     );
     """,
 )
@@ -119,14 +120,18 @@ class NotificationStore:
         launch_directory: str,
         bookmark_key: str | None = None,
         new_thread_id: str | None = None,
+        requires_clear: bool = False,
+        is_fallback: bool = False,
     ) -> None:
         """Deliver `text`, which has the markers of injected text, to `new_thread_id`.
 
         Without that, it goes to the next thread that `principal` starts under `bookmark_key` or, without a key, in
-        `launch_directory`. The hook then records the rotation.
+        `launch_directory`. The hook then records the rotation. With `requires_clear`, that thread must start with the
+        runtime's clear command. With `is_fallback`, the handoff lapses once any other thread of the project is active.
         """
         row = (old_thread_id, runtime, principal, text, launch_directory, bookmark_key, new_thread_id, time.time())
-        self.connection.execute("INSERT OR REPLACE INTO handoffs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        query = "INSERT OR REPLACE INTO handoffs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        self.connection.execute(query, (*row, requires_clear, is_fallback))
 
     def list_handoffs(self, runtime: str) -> list[sqlite3.Row]:
         """Return the handoffs for `runtime`, newest first."""

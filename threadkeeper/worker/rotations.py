@@ -142,6 +142,8 @@ def _advance_queued_rotation(context: Context, queued: QueuedRotationStep, paylo
         if not cleared_id:
             store.delete_handoff(thread.id)
     _apply_rotation(context, rotation, rotation.build_steps(cleared_id), entry.id)
+    # A runtime may report a cleared thread only with its first prompt, long after it has released the old one.
+    queued.queue_handoff(context, is_fallback=True)
     return None
 
 

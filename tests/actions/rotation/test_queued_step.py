@@ -7,6 +7,7 @@ import pytest
 from tests.support.bridge import STORE_CONFIG, write_user_config
 from tests.support.commands import run_command
 from tests.support.rotation import (
+    LATEST_REQUEST,
     continue_thread,
     create_thread,
     get_bookmark,
@@ -15,6 +16,8 @@ from tests.support.rotation import (
     set_process_status,
 )
 from tests.support.transcripts import ClaudeCodeThread
+from threadkeeper.core.hook_event import SESSION_START, HookEvent
+from threadkeeper.hook.handler import handle_event
 from threadkeeper.storage.jobs import JobQueue
 from threadkeeper.storage.notifications import NotificationStore
 
@@ -99,6 +102,24 @@ def test_handoff_for_clear_follows_the_thread(workspace):
     assert "1 archive" in run_command("archive", "list").stdout
     run_command("undo", "--yes")
     assert get_bookmark(workspace) == thread.id
+
+
+@pytest.mark.parametrize("is_seed_used", [False, True])
+def test_only_the_first_cleared_thread_receives_the_handoff(workspace, is_seed_used):
+    def start_thread(thread_id, reason):
+        event = HookEvent(SESSION_START, "SessionStart", thread_id, str(workspace))
+        event.start_reason, event.principal, event.can_inject = reason, "local", True
+        return handle_event("claude-code", event)[0]
+
+    thread = create_thread(workspace)
+    start_thread(thread.id, "resume")
+    run_command("rotate", "--after-turn", "--yes")
+    assert LATEST_REQUEST not in start_thread("parallel", "startup")
+    assert not run_jobs("rotate")
+    if is_seed_used:
+        start_thread(get_bookmark(workspace), "resume")
+    assert (LATEST_REQUEST in start_thread("cleared", "clear")) != is_seed_used
+    assert LATEST_REQUEST not in start_thread("cleared-again", "clear")
 
 
 def test_delayed_write_of_the_bridge_is_corrected_once(bridge, chat_thread):

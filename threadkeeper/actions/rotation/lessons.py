@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from threadkeeper.core.findings import Finding, PersistLesson
-from threadkeeper.core.principals import is_owner
+from threadkeeper.core.principals import UNKNOWN_PRINCIPAL, is_owner
 from threadkeeper.core.threads import Thread
 from threadkeeper.pipeline.commitments import collect_commitment_findings
 from threadkeeper.pipeline.context import Context
@@ -28,7 +28,10 @@ class Lesson(NamedTuple):
 def can_inherit_words(context: Context, thread: Thread, principal: str) -> bool:
     """Return whether the successor of `thread` may receive what `principal` said in it or in its predecessors."""
     owners = context.config.owner_names
-    return principal == thread.principal or (is_owner(principal, owners) and is_owner(thread.principal, owners))
+    is_owners_thread = is_owner(thread.principal, owners)
+    return principal == thread.principal or (
+        is_owners_thread and (principal == UNKNOWN_PRINCIPAL or is_owner(principal, owners))
+    )
 
 
 def collect_lessons(context: Context, thread: Thread, project_threads: Sequence[Thread], runtime: str) -> list[Lesson]:

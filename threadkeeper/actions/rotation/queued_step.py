@@ -35,7 +35,7 @@ class QueuedRotationStep(Step, kw_only=True):
         self.queue_handoff(context)
         context.jobs.enqueue_job("rotate", {"steps": encode_steps([self])}, priority=PRIORITY_USER, key=self.thread.id)
 
-    def queue_handoff(self, context: Context) -> None:
+    def queue_handoff(self, context: Context, *, is_fallback: bool = False) -> None:
         store = context.notifications
         with store.connection:
             if self.can_clear and not store.get_handoff_recipient(self.thread.id):
@@ -45,6 +45,8 @@ class QueuedRotationStep(Step, kw_only=True):
                     principal=self.thread.principal,
                     text=self.plan.handoff,
                     launch_directory=self.plan.launch_directory,
+                    requires_clear=True,
+                    is_fallback=is_fallback,
                 )
 
     def prepare_revert(self, context: Context) -> None:
