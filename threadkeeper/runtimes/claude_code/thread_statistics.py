@@ -9,6 +9,7 @@ from threadkeeper.runtimes.shared.jsonl import Block, JsonlReader, Position, dec
 
 _BOUNDARY_MARKER = b'"compact_boundary"'
 _FAILURE_MARKER = b"Error during compaction"
+_MARKERS = (_BOUNDARY_MARKER, _FAILURE_MARKER)
 _USAGE_MARKER = b'"usage"'
 
 
@@ -29,7 +30,7 @@ def scan_statistics(path: str, previous: ThreadStatistics | None) -> ThreadStati
         last_boundary = b""
         for block in reader.read_blocks():
             state.initial_context_tokens = state.initial_context_tokens or _find_first_context_tokens(block)
-            for line in block.find_lines(_BOUNDARY_MARKER, _FAILURE_MARKER):
+            for line in block.find_lines(*_MARKERS) if block.has_marker(*_MARKERS) else ():
                 record = decode_record(RECORD_DECODER, line.content)
                 if record and (compaction := _parse_compaction(record, line.number, path)):
                     state.compactions.setdefault(compaction.id, compaction)

@@ -62,6 +62,7 @@ class Payload(Struct):
     item: Payload | None = None
     num_turns: int | None = None
     # Session metadata and turn context.
+    turn_id: str | None = None
     cwd: str | None = None
     model: str | None = None
     originator: str | None = None

@@ -10,8 +10,9 @@ from threadkeeper.runtimes.shared.jsonl import JsonlReader, Position, decode_rec
 
 _COMPACTION_MARKER = b'"compacted"'
 _FAILURE_MARKER = b"compact task"
+_ERROR_MARKER = b'"codex_error_info"'
 _TOKEN_MARKER = b'"last_token_usage"'
-_MODEL_MARKER = b'"turn_context"'
+_TURN_MARKER = b'"turn_context"'
 _MAX_TRAILING_LINE_COUNT = 12
 """How far after a `compacted` record its duration and the new context size are looked for."""
 _THRESHOLD_RATIO = 0.9
@@ -28,6 +29,8 @@ class _ScanState(msgspec.Struct):
     initial_context_tokens: int = 0
     context_window: int | None = None
     model: str | None = None
+    started_turn_id: str | None = None
+    """The latest turn that got as far as its first model request."""
     compactions: list[Compaction] = []
 
     def is_after_compaction(self, line: int) -> bool:
@@ -52,16 +55,17 @@ def scan_statistics(path: str, previous: ThreadStatistics | None) -> ThreadStati
         if not reader.is_resumed:
             state = _ScanState()
         for block in reader.read_blocks():
-            has_marker = _COMPACTION_MARKER in block.content or _FAILURE_MARKER in block.content
+            has_marker = block.has_marker(_COMPACTION_MARKER, _FAILURE_MARKER, _ERROR_MARKER)
             if has_marker:
                 _read_last_token_count(reader, state, skipped_block_count=1)
+                _read_last_turn_context(reader, state, skipped_block_count=1)
             for line in block.split_lines():
                 if not (has_marker or not state.initial_context_tokens or state.is_after_compaction(line.number)):
                     break
                 if record := decode_record(RECORD_DECODER, line.content):
                     _add_record(state, record, line.number)
         _read_last_token_count(reader, state)
-        _read_last_model(reader, state)
+        _read_last_turn_context(reader, state)
         state.position = reader.get_position()
     return ThreadStatistics(
         size_bytes=reader.size_bytes,
@@ -82,11 +86,11 @@ def _read_last_token_count(reader: JsonlReader, state: _ScanState, skipped_block
             return
 
 
-def _read_last_model(reader: JsonlReader, state: _ScanState) -> None:
-    for content in reader.find_contents_backward(_MODEL_MARKER):
+def _read_last_turn_context(reader: JsonlReader, state: _ScanState, skipped_block_count: int = 0) -> None:
+    for content in reader.find_contents_backward(_TURN_MARKER, skipped_block_count=skipped_block_count):
         record = decode_record(RECORD_DECODER, content)
         if record and record.type == "turn_context" and record.payload:
-            state.model = record.payload.model
+            state.model, state.started_turn_id = record.payload.model, record.payload.turn_id
             return
 
 
@@ -99,6 +103,8 @@ def _add_record(state: _ScanState, record: Record, line: int) -> None:
         state.history_id = f"{payload.id}+{record.timestamp}" if base else payload.forked_from_id or payload.id or ""
     elif record.type == "compacted":
         state.compactions.append(_build_compaction(state, payload, line, parse_timestamp(record.timestamp)))
+    elif record.type == "turn_context":
+        state.started_turn_id = payload.turn_id
     elif record.type != "event_msg":
         return
     elif payload.type == "token_count" and payload.info:
@@ -109,7 +115,7 @@ def _add_record(state: _ScanState, record: Record, line: int) -> None:
     elif payload.item and payload.item.type == "ContextCompaction":
         if payload.started_at_ms and payload.completed_at_ms and state.is_after_compaction(line):
             state.complete_compaction(duration_seconds=(payload.completed_at_ms - payload.started_at_ms) / 1000)
-    elif _is_compaction_error(payload):
+    elif _is_compaction_error(state, payload):
         compaction_id, timestamp = f"{state.history_id}:{len(state.compactions)}", parse_timestamp(record.timestamp)
         state.compactions.append(Compaction(id=compaction_id, line=line, timestamp=timestamp, is_failed=True))
 
@@ -128,10 +134,14 @@ def _build_compaction(state: _ScanState, payload: Payload, line: int, timestamp:
     )
 
 
-def _is_compaction_error(payload: Payload) -> bool:
+def _is_compaction_error(state: _ScanState, payload: Payload) -> bool:
     if payload.type == "error":
         return _FAILURE_MARKER in (payload.message or "").encode()
-    return payload.type == "task_complete" and _FAILURE_MARKER in bytes(payload.error)
+    if payload.type != "task_complete" or bytes(payload.error) in (b"", b"null"):
+        return False
+    # The error of a local compaction does not name it, but it ends the turn before any `turn_context` is written.
+    has_failed_early = bool(payload.turn_id and state.started_turn_id) and payload.turn_id != state.started_turn_id
+    return has_failed_early or _FAILURE_MARKER in bytes(payload.error)
 
 
 def _compute_threshold(window: int | None) -> int | None:

@@ -17,9 +17,11 @@ from threadkeeper.core.threads import (
     ThreadSource,
 )
 from threadkeeper.runtimes.shared.jsonl import JsonlReader, Line, Position, decode_record, is_json_object, open_jsonl
-from threadkeeper.runtimes.shared.long_lines import BASE64_VALUE, MIN_BASE64_BYTES
+from threadkeeper.runtimes.shared.long_lines import BASE64_VALUE
 
 CHECKPOINT_BYTES = 8_000_000
+MIN_IMAGE_LINE_BYTES = 8000
+_BASE64_SAMPLE = re.compile(rb"[A-Za-z0-9+/]{200}")
 
 
 class _Cursor(msgspec.Struct, array_like=True):
@@ -92,7 +94,11 @@ def _decode_line[Record](parser: EventParser[Record, Any], line: Line, profile: 
 
 def _count_image_bytes(line: Line) -> int:
     content = line.content
-    if line.size_bytes < MIN_BASE64_BYTES or not (b"base64" in content or b'"image/' in content):
+    if line.size_bytes < MIN_IMAGE_LINE_BYTES:
+        return 0
+    # Searching every long line for a media type would double the time of indexing, so a few samples decide first.
+    samples = (_BASE64_SAMPLE.match(content, len(content) * tenths // 10) for tenths in (2, 4, 6, 8))
+    if not ((line.removed_base64_bytes or any(samples)) and b"image/" in content):
         return 0
     starts = (match.start() + 1 for match in re.finditer(b'"' + BASE64_VALUE, content))
     return line.removed_base64_bytes + sum(max(content.find(b'"', start) - start, 0) for start in starts)

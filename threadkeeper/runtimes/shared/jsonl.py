@@ -27,7 +27,10 @@ BLOCK_BYTES = 256 * 1024
 COMPRESSED_BLOCK_BYTES = 4 * 1024 * 1024
 """Larger, because rereading a block of a compressed file decompresses everything before it."""
 HEADER_BLOCK_BYTES = 8 * 1024
+BUFFER_BYTES = 32 * 1024
 FINGERPRINT_BYTES = 4096
+LINE_EDGE_BYTES = 1024
+"""A record has one large value at most, so in any key order its type is this close to an end of its line."""
 COMPRESSED_SUFFIX = ".zst"
 _SURROGATE_ESCAPE = r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})"
 _ANY_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
@@ -57,6 +60,7 @@ class Block(NamedTuple):
 
     content: bytes
     first_line: int
+    line_edges: bytes
     condensed_line: Line | None = None
 
     def split_lines(self) -> Iterator[Line]:
@@ -66,12 +70,13 @@ class Block(NamedTuple):
         for number, content in enumerate(io.BytesIO(self.content), self.first_line):
             yield Line(number, content, len(content))
 
+    def has_marker(self, *markers: bytes) -> bool:
+        """Return whether any of `markers` is within LINE_EDGE_BYTES of an end of a line."""
+        return any(marker in self.line_edges for marker in markers)
+
     def find_lines(self, *markers: bytes) -> Iterator[Line]:
-        """Yield the lines that hold any of `markers`."""
-        if present := [marker for marker in markers if marker in self.content]:
-            for line in self.split_lines():
-                if any(marker in line.content for marker in present):
-                    yield line
+        """Yield the lines that hold any of `markers`, anywhere."""
+        return (line for line in self.split_lines() if any(map(line.content.__contains__, markers)))
 
     def find_contents_backward(self, *markers: bytes) -> Iterator[bytes]:
         content = self.content
@@ -172,8 +177,11 @@ class JsonlReader:
                 self._stream.seek(self.offset + last_line_start)
         if not content:
             return None
-        block = Block(content if self.offset else content.removeprefix(codecs.BOM_UTF8), self.line_count + 1)
-        self._advance_position(len(content), _count_lines(content))
+        line_count, line_edges = _scan_lines(content)
+        block = Block(
+            content if self.offset else content.removeprefix(codecs.BOM_UTF8), self.line_count + 1, line_edges
+        )
+        self._advance_position(len(content), line_count)
         return block
 
     def _read_long_line(self, start: bytes) -> Block | None:
@@ -188,7 +196,7 @@ class JsonlReader:
             self.has_incomplete_line = True
             return None
         self._advance_position(size_bytes, 1)
-        return Block(line.content, line.number, line)
+        return Block(line.content, line.number, line.content, line)
 
     def _advance_position(self, size_bytes: int, line_count: int) -> None:
         self._block_offsets.append(self.offset)
@@ -199,7 +207,7 @@ class JsonlReader:
 @contextlib.contextmanager
 def open_jsonl(path: str, position: Position | None = None, block_bytes: int = 0) -> Iterator[JsonlReader]:
     if not path.endswith(COMPRESSED_SUFFIX):
-        with open(path, "rb", buffering=HEADER_BLOCK_BYTES) as stream:
+        with open(path, "rb", buffering=BUFFER_BYTES) as stream:
             yield JsonlReader(path, stream, position, block_bytes or BLOCK_BYTES)
         return
     from compression import zstd
@@ -260,9 +268,15 @@ def build_file_source(runtime: str, path: str) -> ThreadSource | None:
     return ThreadSource(runtime, path, status.st_size, status.st_mtime, signature)
 
 
-def _count_lines(content: bytes) -> int:
+def _scan_lines(content: bytes) -> tuple[int, bytes]:
+    """Return the number of lines in `content`, and `content` without the middle of each long line."""
     # On lines of several kilobytes, repeated `find` is ten times as fast as `bytes.count`.
-    line_count, index, find = 0, 0, content.find
-    while index := find(b"\n", index) + 1:
+    line_count = start = kept_start = 0
+    view, parts, find = memoryview(content), [], content.find
+    while end := find(b"\n", start) + 1:
+        if end - start > 2 * LINE_EDGE_BYTES:
+            parts.append(view[kept_start : start + LINE_EDGE_BYTES])
+            kept_start = end - LINE_EDGE_BYTES
         line_count += 1
-    return line_count + (not content.endswith(b"\n"))
+        start = end
+    return line_count + (start < len(content)), b"".join([*parts, view[kept_start:]])

@@ -1,0 +1,35 @@
+"""What the conformance suite needs from each runtime. A new runtime adds one entry to ADAPTERS."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support.transcripts import ClaudeCodeThread, CodexThread
+
+SAMPLE_DIRECTORY = Path(__file__).parent / "samples"
+
+
+class Adapter(NamedTuple):
+    builder: type
+    """Takes a workspace and has `id`, `path`, `add_user_message`, `add_reply`, `add_exchange`, `add_file_write`,
+    `add_shell_command` and `add_compaction`."""
+    install_samples: Callable[[Path], None]
+    """Copies the files that the real runtime wrote into a home directory."""
+    is_jsonl: bool = True
+    """Each thread is an append-only JSON Lines file, so the tests of damaged and partly written files apply."""
+
+
+def install_claude_code_samples(home):
+    for directory in (SAMPLE_DIRECTORY / "claude-code").iterdir():
+        shutil.copytree(directory, home / ".claude" / "projects" / "-home-dev-shop", dirs_exist_ok=True)
+
+
+def install_codex_samples(home):
+    shutil.copytree(SAMPLE_DIRECTORY / "codex", home / ".codex" / "sessions" / "2027" / "01" / "04")
+
+
+ADAPTERS = {
+    "claude-code": Adapter(ClaudeCodeThread, install_claude_code_samples),
+    "codex": Adapter(CodexThread, install_codex_samples),
+}
