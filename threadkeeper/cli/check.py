@@ -14,6 +14,7 @@ from threadkeeper.core.paths import get_cache_path
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import CheckResult, run_check
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.memory_backlog import measure_backlog
 from threadkeeper.pipeline.threads import load_threads
 
 EXIT_WARNINGS = 1
@@ -42,12 +43,16 @@ def command(
         if not (wait or as_json):
             context.set_deadline(time.monotonic() + TIME_BUDGET_SECONDS)
         result = run_check(context, _select_workspaces(context, directories, check_all=check_all))
+        backlog = measure_backlog(context, [thread for snapshot in result.snapshots for thread in snapshot.threads])
         if as_json:
             findings = [convert_finding_to_json(finding) for finding in result.findings]
             skipped_inputs = list(dict.fromkeys(context.skipped_inputs))
-            print_json({"findings": findings, "is_complete": result.is_complete, "skipped_inputs": skipped_inputs})
+            summary = {"is_complete": result.is_complete, "memory_backlog": backlog, "skipped_inputs": skipped_inputs}
+            print_json({"findings": findings, **summary})
         else:
             _print_result(context, result, show_hints=show_hints)
+            if backlog.thread_count and context.inference:
+                print_text(backlog.describe(), dim=True)
         if result.has_pending_work:
             _continue_in_background(result)
         _report_incomplete_result(result)

@@ -10,6 +10,7 @@ from threadkeeper.core.formatting import format_count, format_size
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import find_workspace_root
+from threadkeeper.pipeline.memory_backlog import measure_backlog
 from threadkeeper.pipeline.threads import load_threads
 
 MAX_INACTIVE_ROW_COUNT = 10
@@ -26,13 +27,17 @@ def command(directory: str, include_all: bool, as_json: bool) -> None:
     """List threads with their size, context tokens and compactions."""
     workspace = None if include_all else find_workspace_root(directory)
     with open_context(use_model=False) as context:
-        threads = load_threads(context, None if workspace is None else [workspace])
+        threads = load_threads(context, None if workspace is None else [workspace], with_thresholds=False)
         threads = [thread for thread in threads if context.viewer.can_read(thread.principal, thread.id)]
+        backlog = measure_backlog(context, threads)
         if as_json:
             rows = [_build_json_row(thread, context.now) for thread in threads]
-            print_json({"threads": rows, "skipped_inputs": list(dict.fromkeys(context.skipped_inputs))})
+            skipped_inputs = list(dict.fromkeys(context.skipped_inputs))
+            print_json({"threads": rows, "memory_backlog": backlog, "skipped_inputs": skipped_inputs})
         elif threads:
             _print_table(threads, workspace, context.now)
+            if backlog.thread_count:
+                print_text(backlog.describe(), dim=True)
         elif workspace:
             print_text(f"No threads in {workspace}. `threadkeeper status --all` lists those of every workspace.")
         else:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from threadkeeper.storage.jobs import JobQueue
     from threadkeeper.storage.index.thread_index import ThreadIndex
     from threadkeeper.storage.journal import Journal
+    from threadkeeper.storage.memory_state import MemoryState
     from threadkeeper.storage.notifications import NotificationStore
     from threadkeeper.storage.result_cache import ResultCache
 
@@ -105,6 +106,12 @@ class Context:
         from threadkeeper.storage.commitments import CommitmentStore
 
         return CommitmentStore()
+
+    @functools.cached_property
+    def memory_state(self) -> MemoryState:
+        from threadkeeper.storage.memory_state import MemoryState
+
+        return MemoryState()
 
     @functools.cached_property
     def inference(self) -> Inference | None:

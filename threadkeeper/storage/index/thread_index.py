@@ -1,11 +1,13 @@
 """Queries on the indexed messages of threads."""
 
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
+from threadkeeper.core.errors import StorageError
 from threadkeeper.core.threads import (
     ContentProfile,
     Exchange,
@@ -16,7 +18,7 @@ from threadkeeper.core.threads import (
     Thread,
     ThreadSource,
 )
-from threadkeeper.storage.database import delete_database, open_cache_database
+from threadkeeper.storage.database import delete_database, is_corruption_error, open_cache_database
 from threadkeeper.storage.index.schema import DATABASE_NAME, MIGRATIONS
 from threadkeeper.storage.index.source_cache import SourceCache
 
@@ -88,6 +90,11 @@ class ThreadIndex:
         live_rows = self._read_exchange_rows(threads, "NOT is_abandoned") if abandoned else ()
         return abandoned - {row.message_id for row in live_rows}
 
+    def count_messages(self, threads: Sequence[Thread]) -> int:
+        query = f"SELECT count(*) FROM events WHERE source_id = {_SOURCE_ID} AND kind = 'Message'"
+        keys = (source.key for thread in threads for source in thread.own_sources)
+        return sum(self.connection.execute(query, (key,)).fetchone()[0] for key in keys)
+
     def get_last_request_time(self, thread: Thread) -> float:
         return max((row.timestamp for row in self._read_exchange_rows([thread])), default=0.0)
 
@@ -135,6 +142,18 @@ class ThreadIndex:
                 for table in ("headers", "statistics"):
                     self.connection.executemany(f"DELETE FROM {table} WHERE source_key = ?", zip(source_keys))
 
+    def _fetch_rows(self, query: str, *parameters: object) -> list[Any]:
+        """The caller has already consumed earlier rows, so corruption cannot be repaired within this command."""
+        try:
+            return self.connection.execute(query, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            if not is_corruption_error(error):
+                raise
+            self.rebuild_database()
+            raise StorageError(
+                f"{self.connection.path} was damaged and has been reset. Run the command again."
+            ) from error
+
     def _read_exchange_rows(self, threads: Sequence[Thread], condition: str = "1") -> Iterator[_ExchangeRow]:
         query = (
             "SELECT id, ? || message_id, timestamp, revision, is_abandoned FROM exchanges"
@@ -143,13 +162,13 @@ class ThreadIndex:
         for thread in threads:
             prefix = "" if thread.is_trusted else UNTRUSTED_ID_PREFIX
             for source in thread.own_sources:
-                for row in self.connection.execute(query, (prefix, source.key)).fetchall():
+                for row in self._fetch_rows(query, prefix, source.key):
                     yield _ExchangeRow(thread, source.path, *row)
 
     def _load_exchange(self, row: _ExchangeRow) -> Exchange | None:
         """Return None if another process has deleted the exchange since `row` was read."""
         query = "SELECT kind, value FROM events WHERE exchange_id = ? AND NOT is_abandoned ORDER BY id"
-        events = self.connection.execute(query, (row.id,)).fetchall()
+        events = self._fetch_rows(query, row.id)
         messages = [msgspec.msgpack.decode(value, type=Message) for kind, value in events if kind == "Message"]
         if not messages or not row.message_id.endswith(messages[0].id):
             return None
@@ -174,5 +193,5 @@ class ThreadIndex:
             " ORDER BY line DESC"
         )
         for source in reversed(thread.own_sources):
-            for (value,) in self.connection.execute(query, (source.key, event_type.__name__)):
+            for (value,) in self._fetch_rows(query, source.key, event_type.__name__):
                 yield msgspec.msgpack.decode(value, type=event_type)
