@@ -14,10 +14,10 @@ from threadkeeper.core.threads import (
     Summary,
     ThreadEvent,
 )
-from threadkeeper.runtimes.claude_code.branches import BranchTracker
 from threadkeeper.runtimes.claude_code.prompts import extract_typed_text, parse_channel_messages
 from threadkeeper.runtimes.claude_code.records import RECORD_DECODER, Content, ContentBlock, Origin, Record, list_texts
 from threadkeeper.runtimes.claude_code.tool_calls import ToolTracker, get_channel_reply
+from threadkeeper.runtimes.shared.branches import BranchTracker
 from threadkeeper.runtimes.shared.event_stream import EventParser
 from threadkeeper.runtimes.shared.jsonl import parse_timestamp
 
@@ -27,6 +27,7 @@ _BOOKKEEPING_TYPES = frozenset(
         *("atis-latch", "attachment", "call-started", "cost-state", "custom-title", "file-history-snapshot"),
         *("last-prompt", "mode", "permission-mode", "pr-link", "progress", "queue-operation", "summary", "system"),
         "tools-used",
+        "worktree-state",
     }
 )
 _TYPED_MODES = (None, "prompt")

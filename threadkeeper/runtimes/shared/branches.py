@@ -1,4 +1,4 @@
-"""Follows rewinds in a Claude Code transcript, where abandoned records stay in the file.
+"""Follows rewinds in a transcript whose records name their parents, where abandoned records stay in the file.
 
 A turn is a prompt with the records that descend from it, and is identified by the prompt's line. A prompt that does not
 continue the latest turn abandons every turn that is not its ancestor.
