@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.indexing import index_threads
 from tests.support.transcripts import THREAD_BUILDERS, ClaudeCodeThread
+from threadkeeper.core.errors import StorageError
 from threadkeeper.core.threads import Checkpoint
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads import index_messages, load_threads
@@ -202,3 +203,26 @@ def test_an_unreadable_transcript_does_not_hide_the_others(workspace, monkeypatc
     result = index_threads()
     assert result.thread.id == readable.id
     assert result.context.skipped_inputs[0].startswith(f"{unreadable.path}: ")
+
+
+@pytest.mark.parametrize("builder", THREAD_BUILDERS)
+def test_impossible_figures_and_directories_do_not_stop_a_run(workspace, builder):
+    thread = builder(workspace)
+    thread.add_exchange("Start.", context_tokens=20_000)
+    thread.add_reply("Done.", context_tokens=2**70)
+    thread.path.write_bytes(thread.path.read_bytes().replace(b"shop", rb"shop\u0000"))
+    assert index_threads(workspace).thread.context_tokens == 20_000
+
+
+def test_corruption_that_only_a_query_meets_resets_the_index(workspace):
+    ClaudeCodeThread(workspace).add_exchange("Start.")
+    connection = index_threads().context.index.connection
+    query = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = 'events'"
+    [(offset,)] = connection.execute(query)
+    connection.close()
+    with open(connection.path, "r+b") as stream:
+        stream.seek(offset)
+        stream.write(b"\xff" * 100)
+    with pytest.raises(StorageError, match="has been reset"):
+        index_threads()
+    assert index_threads().requests == ["Start."]

@@ -217,3 +217,32 @@ def test_a_truncated_file_is_read_again(jsonl_thread):
     assert (type(events[0]), type(events[-1])) == (Restart, Checkpoint)
     result = index_threads()
     assert (result.requests, result.thread.context_tokens, result.thread.compaction_count) == (["First"], 11_000, 0)
+
+
+def test_a_file_in_another_encoding_is_reported(jsonl_thread):
+    jsonl_thread.add_exchange("First")
+    jsonl_thread.path.write_bytes(jsonl_thread.path.read_text(encoding="utf-8").encode("utf-16"))
+    [message] = index_threads().context.skipped_inputs
+    assert message.startswith(f"{jsonl_thread.path}: not a transcript in UTF-8")
+
+
+@pytest.mark.parametrize("runtime", JSONL_RUNTIMES)
+@pytest.mark.parametrize("seed", range(5))
+def test_unexpected_values_never_stop_a_run(runtime, seed, home):
+    generator = random.Random(seed)
+    values = [None, True, -1, 2**70, 1e308, "", "/\0", "\ud800", [], [None], {}, "0001-01-01T00:00:00"]
+
+    def mutate_value(value):
+        if generator.random() < 0.02:
+            return generator.choice(values)
+        if isinstance(value, dict):
+            return {key: mutate_value(item) for key, item in value.items()}
+        return list(map(mutate_value, value)) if isinstance(value, list) else value
+
+    ADAPTERS[runtime].install_samples(home)
+    for source in list(load_threads_module(runtime).list_sources()):
+        records = map(json.loads, Path(source.path).read_bytes().splitlines())
+        Path(source.path).write_text(
+            "".join(json.dumps(mutate_value(item)) + "\n" for item in records), encoding="utf-8"
+        )
+    assert index_threads().requests

@@ -17,46 +17,46 @@ def update_message_index(context: Context, threads: Sequence[Thread]) -> None:
     total_bytes = sum(source.size_bytes for thread in threads for source in thread.own_sources)
     completed_bytes = 0
     for thread in threads:
-        thread.profile, has_changed = ContentProfile(), False
+        thread.profile = ContentProfile()
         for source in thread.own_sources:
             profile, is_current = context.index.get_profile(source)
             if not is_current:
                 _index_source(context, source, completed_bytes, total_bytes)
-                profile, has_changed = context.index.get_profile(source)[0], True
+                profile, _ = context.index.get_profile(source)
             if not is_current or thread.is_current(context.now):
                 _report_skipped_lines(context, source, profile)
             _merge_profile(thread, source, profile)
             completed_bytes += source.size_bytes
-        if has_changed:
-            _abandon_reverted_lines(context, thread)
+        _abandon_reverted_lines(context, thread)
     context.progress.update_progress(_DESCRIPTION, total_bytes, total_bytes)
 
 
 def _index_source(context: Context, source: ThreadSource, completed_bytes: int, total_bytes: int) -> None:
     try:
-        while not context.index.get_profile(source)[1]:
-            if context.is_past_deadline():
-                context.has_pending_work = True
+        while not context.is_past_deadline():
+            if _read_source(context, source, completed_bytes, total_bytes):
                 return
-            _read_source(context, source, completed_bytes, total_bytes)
+        context.has_pending_work = True
     except READ_ERRORS as error:
         report_unreadable_source(context, source.path, error)
 
 
-def _read_source(context: Context, source: ThreadSource, completed_bytes: int, total_bytes: int) -> None:
-    """Store events until the source ends, the deadline passes or another process gets ahead."""
+def _read_source(context: Context, source: ThreadSource, completed_bytes: int, total_bytes: int) -> bool:
+    """Store the new events. Return False if the deadline passed, or another process got ahead, before the end."""
     from threadkeeper.storage.index.event_writer import EventWriter
 
     writer = EventWriter(context.index.connection, source)
     events = load_threads_module(source.runtime).read_events(source, writer.cursor)
     for event, next_event in itertools.pairwise(itertools.chain(events, [None])):
         if isinstance(event, Checkpoint):
-            if not writer.commit_checkpoint(event, is_final=next_event is None) or context.is_past_deadline():
-                return
+            is_final = next_event is None
+            if not writer.commit_checkpoint(event, is_final=is_final) or (context.is_past_deadline() and not is_final):
+                return False
             read_bytes = min(sum(event.profile.bytes_by_category.values()), source.size_bytes)
             context.progress.update_progress(_DESCRIPTION, completed_bytes + read_bytes, total_bytes)
         elif event is not None:
             writer.add_event(event)
+    return True
 
 
 def _abandon_reverted_lines(context: Context, thread: Thread) -> None:

@@ -22,6 +22,12 @@ class SourceEntry(NamedTuple):
     header: ThreadHeader
 
 
+class _Location(NamedTuple):
+    launch_directory: str
+    workspace: str
+    project: str
+
+
 def report_unreadable_source(context: Context, path: str, error: Exception) -> None:
     cause = error.cause if isinstance(error, UnreadableFileError) else getattr(error, "strerror", None) or error
     context.skipped_inputs.append(f"{getattr(error, 'path', path)}: {cause}")
@@ -97,29 +103,27 @@ def _group_entries(entries: Iterable[SourceEntry]) -> Iterator[Thread]:
         subagents = subagents_by_parent.pop((runtime, thread_id), [])
         for subagent in subagents:  # The list grows as nested subagents are found.
             subagents.extend(subagents_by_parent.pop((runtime, subagent.header.thread_id), ()))
-        directory = own_entries[-1].header.launch_directory
-        yield _build_thread(own_entries, [entry.source for entry in subagents], *locate_directory(directory))
+        directory = own_entries[-1].header.launch_directory.replace("\0", "")
+        yield _build_thread(own_entries, [entry.source for entry in subagents], locate_directory(directory))
 
 
-def _locate_directory(launch_directory: str) -> tuple[str, str]:
-    """Return the workspace and project. A directory of another system, or none, stands for itself."""
-    if not os.path.isabs(launch_directory) or "\0" in launch_directory:
-        return launch_directory, launch_directory
+def _locate_directory(launch_directory: str) -> _Location:
+    """A directory of another system, or none, stands for itself."""
+    if not os.path.isabs(launch_directory):
+        return _Location(launch_directory, launch_directory, launch_directory)
     workspace = find_workspace_root(launch_directory)
-    return workspace, find_project_root(workspace)
+    return _Location(launch_directory, workspace, find_project_root(workspace))
 
 
-def _build_thread(
-    entries: Sequence[SourceEntry], subagent_sources: list[ThreadSource], workspace: str, project: str
-) -> Thread:
+def _build_thread(entries: Sequence[SourceEntry], subagent_sources: list[ThreadSource], location: _Location) -> Thread:
     first, last = entries[0].header, entries[-1]
     return Thread(
         runtime=last.source.runtime,
         id=first.thread_id,
         path=last.source.path,
-        workspace=workspace,
-        project=project,
-        launch_directory=last.header.launch_directory,
+        workspace=location.workspace,
+        project=location.project,
+        launch_directory=location.launch_directory,
         principal=first.principal,
         sources=[entry.source for entry in entries] + subagent_sources,
         history_offsets=[entry.header.history_offset for entry in entries],

@@ -36,6 +36,10 @@ def add_statistics(context: Context, threads: Sequence[Thread]) -> None:
     cache.store_statistics(unstored)
     context.progress.update_progress("Scanning threads", total_bytes, total_bytes)
     _remove_copied_compactions(threads)
+
+
+def resolve_compaction_thresholds(context: Context, threads: Sequence[Thread]) -> None:
+    """Settings change without any transcript changing, so their effect is not cached."""
     for thread in threads:
         if thread.is_current(context.now) and thread.context_tokens:
             thread.compaction_threshold = load_threads_module(thread.runtime).resolve_compaction_threshold(thread)

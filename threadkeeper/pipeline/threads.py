@@ -15,13 +15,19 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.message_indexing import update_message_index
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.pipeline.thread_sources import list_named_threads, list_runtime_threads
-from threadkeeper.pipeline.thread_statistics import add_statistics
+from threadkeeper.pipeline.thread_statistics import add_statistics, resolve_compaction_thresholds
 from threadkeeper.storage.database import is_corruption_error
 
 
-def load_threads(context: Context, workspaces: Sequence[str] | None) -> list[Thread]:
-    """Return the threads of all worktrees of `workspaces`, or every thread for None, with statistics, newest first."""
-    return _retry_after_corruption(context, lambda: _load_threads(context, workspaces))
+def load_threads(context: Context, workspaces: Sequence[str] | None, *, with_thresholds: bool = True) -> list[Thread]:
+    """Return the threads of all worktrees of `workspaces`, or every thread for None, with statistics, newest first.
+
+    Without `with_thresholds`, the runtimes' settings are not read and `compaction_threshold` is unreliable.
+    """
+    threads = _retry_after_corruption(context, lambda: _load_threads(context, workspaces))
+    if with_thresholds:
+        resolve_compaction_thresholds(context, threads)
+    return threads
 
 
 def index_messages(context: Context, threads: Sequence[Thread]) -> None:

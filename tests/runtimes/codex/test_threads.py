@@ -163,3 +163,11 @@ def test_the_plan_is_the_task_list(workspace):
     result = index_threads()
     tasks = result.context.index.get_task_list(result.thread)
     assert (tasks.done, tasks.open) == (("Parse",), ("Print",))
+
+
+def test_a_damaged_first_line_does_not_hide_the_thread(workspace):
+    thread = CodexThread(workspace)
+    thread.add_exchange("Start.")
+    thread.path.write_bytes(thread.path.read_bytes()[20:])
+    result = index_threads(workspace)
+    assert (result.thread.id, result.thread.principal, result.requests) == (thread.id, "unknown", ["Start."])

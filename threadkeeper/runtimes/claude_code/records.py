@@ -3,15 +3,17 @@
 import msgspec
 from msgspec import Raw, Struct
 
+from threadkeeper.runtimes.shared.jsonl import Count, Milliseconds
+
 SYNTHETIC_MODEL = "<synthetic>"
 """The model of a reply that the CLI wrote itself, such as an API error."""
 
 
 class Usage(Struct):
-    input_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-    output_tokens: int | None = None
+    input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    output_tokens: Count | None = None
 
     @property
     def uncached_tokens(self) -> int:
@@ -64,9 +66,9 @@ class Attachment(Struct, rename="camel"):
 
 class CompactMetadata(Struct, rename="camel"):
     trigger: str | None = None
-    pre_tokens: int | None = None
-    post_tokens: int | None = None
-    duration_ms: float | None = None
+    pre_tokens: Count | None = None
+    post_tokens: Count | None = None
+    duration_ms: Milliseconds | None = None
 
 
 class Record(Struct, rename="camel"):

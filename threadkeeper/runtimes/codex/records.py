@@ -3,13 +3,15 @@
 import msgspec
 from msgspec import Raw, Struct
 
+from threadkeeper.runtimes.shared.jsonl import Count, Milliseconds
+
 
 class Usage(Struct):
-    input_tokens: int = 0
+    input_tokens: Count = 0
     """Includes `cached_input_tokens`."""
-    cached_input_tokens: int = 0
-    output_tokens: int = 0
-    total_tokens: int = 0
+    cached_input_tokens: Count = 0
+    output_tokens: Count = 0
+    total_tokens: Count = 0
 
 
 class UsageRecord(Struct):
@@ -18,12 +20,12 @@ class UsageRecord(Struct):
 
 class TokenInfo(Struct):
     last_token_usage: Usage | None = None
-    model_context_window: int | None = None
+    model_context_window: Count | None = None
 
 
 class ByteRange(Struct):
-    start: int = 0
-    end: int = 0
+    start: Count = 0
+    end: Count = 0
 
 
 class TextElement(Struct):
@@ -46,7 +48,7 @@ class FileChange(Struct):
 
 class HistoryBase(Struct):
     thread_id: str | None = None
-    end_ordinal_exclusive: int = 0
+    end_ordinal_exclusive: Count = 0
 
 
 class Payload(Struct):
@@ -80,7 +82,7 @@ class Payload(Struct):
     output: Raw = Raw()
     command: list[str] | str | None = None
     changes: dict[str, FileChange] | None = None
-    status: str | None = None
+    status: str | dict[str, Raw] | None = None
     success: bool | None = None
     exit_code: int | None = None
     # Tokens and compactions.
@@ -88,9 +90,8 @@ class Payload(Struct):
     latest_token_usage_record: UsageRecord | None = None
     replacement_history: Raw = Raw()
     error: Raw = Raw()
-    started_at_ms: float | None = None
-    completed_at_ms: float | None = None
-    duration_ms: float | None = None
+    started_at_ms: Milliseconds | None = None
+    completed_at_ms: Milliseconds | None = None
 
     def list_texts(self) -> list[str]:
         if isinstance(self.content, str):

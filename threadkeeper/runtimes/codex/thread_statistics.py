@@ -1,16 +1,17 @@
 """Scans a Codex rollout for its compactions and context size, decoding only the blocks around a compaction."""
 
 import zlib
+from collections.abc import Iterator
 
 import msgspec
 
 from threadkeeper.core.threads import Compaction, ThreadStatistics
 from threadkeeper.runtimes.codex.records import RECORD_DECODER, Payload, Record, TokenInfo
-from threadkeeper.runtimes.shared.jsonl import JsonlReader, Position, decode_record, open_jsonl, parse_timestamp
+from threadkeeper.runtimes.shared.jsonl import Block, JsonlReader, Position, decode_record, open_jsonl, parse_timestamp
 
 _COMPACTION_MARKER = b'"compacted"'
-_FAILURE_MARKER = b"compact task"
-_ERROR_MARKER = b'"codex_error_info"'
+_REMOTE_FAILURE_TEXT = b"compact task"
+_ERROR_MARKER = b'"error"'
 _TOKEN_MARKER = b'"last_token_usage"'
 _TURN_MARKER = b'"turn_context"'
 _MAX_TRAILING_LINE_COUNT = 12
@@ -42,6 +43,9 @@ class _ScanState(msgspec.Struct):
             self.context_tokens = usage.total_tokens
             self.initial_context_tokens = self.initial_context_tokens or usage.total_tokens
 
+    def add_turn_context(self, payload: Payload) -> None:
+        self.model, self.started_turn_id = payload.model, payload.turn_id
+
     def complete_compaction(self, **figures: float) -> None:
         """Set those of `figures` that the latest compaction lacks."""
         latest = self.compactions[-1]
@@ -54,18 +58,7 @@ def scan_statistics(path: str, previous: ThreadStatistics | None) -> ThreadStati
     with open_jsonl(path, state.position) as reader:
         if not reader.is_resumed:
             state = _ScanState()
-        for block in reader.read_blocks():
-            has_marker = block.has_marker(_COMPACTION_MARKER, _FAILURE_MARKER, _ERROR_MARKER)
-            if has_marker:
-                _read_last_token_count(reader, state, skipped_block_count=1)
-                _read_last_turn_context(reader, state, skipped_block_count=1)
-            for line in block.split_lines():
-                if not (has_marker or not state.initial_context_tokens or state.is_after_compaction(line.number)):
-                    break
-                if record := decode_record(RECORD_DECODER, line.content):
-                    _add_record(state, record, line.number)
-        _read_last_token_count(reader, state)
-        _read_last_turn_context(reader, state)
+        _scan_blocks(reader, state)
         state.position = reader.get_position()
     return ThreadStatistics(
         size_bytes=reader.size_bytes,
@@ -78,20 +71,36 @@ def scan_statistics(path: str, previous: ThreadStatistics | None) -> ThreadStati
     )
 
 
-def _read_last_token_count(reader: JsonlReader, state: _ScanState, skipped_block_count: int = 0) -> None:
-    for content in reader.find_contents_backward(_TOKEN_MARKER, skipped_block_count=skipped_block_count):
+def _scan_blocks(reader: JsonlReader, state: _ScanState) -> None:
+    """Decode the blocks that need it. Of the blocks between them, only the latest figures matter."""
+    skipped_count, turn_block = 0, None
+    for block in reader.read_blocks():
+        is_needed = not state.initial_context_tokens or state.is_after_compaction(block.first_line)
+        if not (is_needed or block.has_marker(_COMPACTION_MARKER, _ERROR_MARKER)):
+            skipped_count += 1
+            turn_block = block if block.has_marker(_TURN_MARKER) else turn_block
+            continue
+        _add_last_records(
+            state, reader.find_contents_backward(_TOKEN_MARKER, ages=range(1, skipped_count + 1)), turn_block
+        )
+        skipped_count, turn_block = 0, None
+        for line in block.split_lines():
+            if record := decode_record(RECORD_DECODER, line.content):
+                _add_record(state, record, line.number)
+    _add_last_records(state, reader.find_contents_backward(_TOKEN_MARKER, ages=range(skipped_count)), turn_block)
+
+
+def _add_last_records(state: _ScanState, token_contents: Iterator[bytes], turn_block: Block | None) -> None:
+    for content in token_contents:
         record = decode_record(RECORD_DECODER, content)
         if record and record.payload and record.payload.type == "token_count" and record.payload.info:
             state.add_token_count(record.payload.info)
-            return
-
-
-def _read_last_turn_context(reader: JsonlReader, state: _ScanState, skipped_block_count: int = 0) -> None:
-    for content in reader.find_contents_backward(_TURN_MARKER, skipped_block_count=skipped_block_count):
+            break
+    for content in turn_block.find_contents_backward(_TURN_MARKER) if turn_block else ():
         record = decode_record(RECORD_DECODER, content)
         if record and record.type == "turn_context" and record.payload:
-            state.model, state.started_turn_id = record.payload.model, record.payload.turn_id
-            return
+            state.add_turn_context(record.payload)
+            break
 
 
 def _add_record(state: _ScanState, record: Record, line: int) -> None:
@@ -104,7 +113,7 @@ def _add_record(state: _ScanState, record: Record, line: int) -> None:
     elif record.type == "compacted":
         state.compactions.append(_build_compaction(state, payload, line, parse_timestamp(record.timestamp)))
     elif record.type == "turn_context":
-        state.started_turn_id = payload.turn_id
+        state.add_turn_context(payload)
     elif record.type != "event_msg":
         return
     elif payload.type == "token_count" and payload.info:
@@ -128,7 +137,7 @@ def _build_compaction(state: _ScanState, payload: Payload, line: int, timestamp:
         line=line,
         timestamp=timestamp,
         tokens_before=(usage.input_tokens if usage else state.context_tokens) or None,
-        input_tokens=usage.input_tokens - usage.cached_input_tokens if usage else None,
+        input_tokens=max(usage.input_tokens - usage.cached_input_tokens, 0) if usage else None,
         cached_tokens=usage.cached_input_tokens if usage else None,
         output_tokens=usage.output_tokens if usage else None,
     )
@@ -136,12 +145,12 @@ def _build_compaction(state: _ScanState, payload: Payload, line: int, timestamp:
 
 def _is_compaction_error(state: _ScanState, payload: Payload) -> bool:
     if payload.type == "error":
-        return _FAILURE_MARKER in (payload.message or "").encode()
+        return _REMOTE_FAILURE_TEXT in (payload.message or "").encode()
     if payload.type != "task_complete" or bytes(payload.error) in (b"", b"null"):
         return False
     # The error of a local compaction does not name it, but it ends the turn before any `turn_context` is written.
     has_failed_early = bool(payload.turn_id and state.started_turn_id) and payload.turn_id != state.started_turn_id
-    return has_failed_early or _FAILURE_MARKER in bytes(payload.error)
+    return has_failed_early or _REMOTE_FAILURE_TEXT in bytes(payload.error)
 
 
 def _compute_threshold(window: int | None) -> int | None:

@@ -18,7 +18,8 @@ from threadkeeper.runtimes.shared.jsonl import (
 
 RUNTIME = "codex"
 ARCHIVE_DIRECTORY_NAME = "archived_sessions"
-_MAX_HEADER_LINE_COUNT = 10
+_MAX_HEADER_LINE_COUNT = 20
+_FILE_NAME = r"rollout-[\dT-]{19}-([0-9a-f-]{36})"
 
 
 def get_storage_directories() -> list[str]:
@@ -43,6 +44,9 @@ def read_header(source: ThreadSource) -> ThreadHeader | None:
         if record.is_bare_header and record.id:
             directory, started_at = _find_environment_directory(records), parse_timestamp(record.timestamp)
             return ThreadHeader(thread_id=record.id, launch_directory=directory, started_at=started_at)
+        # The first line is damaged, so the file's name must supply the ID.
+        if record.type == "turn_context" and record.payload and (name := re.search(_FILE_NAME, source.path)):
+            return _build_header(record.payload, name[1], parse_timestamp(record.timestamp))
     return None
 
 

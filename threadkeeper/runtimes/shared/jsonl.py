@@ -8,6 +8,7 @@ differ in spacing. It only selects candidates: the decoded record decides.
 import codecs
 import contextlib
 import io
+import itertools
 import os
 import re
 import stat
@@ -15,7 +16,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
-from typing import BinaryIO, NamedTuple, cast
+from typing import Annotated, BinaryIO, NamedTuple, cast
 
 import msgspec
 
@@ -34,6 +35,10 @@ LINE_EDGE_BYTES = 1024
 COMPRESSED_SUFFIX = ".zst"
 _SURROGATE_ESCAPE = r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})"
 _ANY_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+type Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
+type Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
+"""A record with a figure outside these bounds is unknown, so that no sum can overflow the index."""
 
 
 class Position(msgspec.Struct, frozen=True, array_like=True):
@@ -119,9 +124,12 @@ class JsonlReader:
         for block in self.read_blocks():
             yield from block.split_lines()
 
-    def find_contents_backward(self, *markers: bytes, skipped_block_count: int = 0) -> Iterator[bytes]:
-        """Yield the lines with any of `markers` that this reader has read, last first, except in the newest blocks."""
-        for age in range(skipped_block_count, len(self._block_offsets)):
+    def find_contents_backward(self, *markers: bytes, ages: range | None = None) -> Iterator[bytes]:
+        """Yield the lines with any of `markers` that this reader has read, last first.
+
+        `ages` selects blocks, where 0 is the newest. All but the two newest are read again.
+        """
+        for age in range(len(self._block_offsets)) if ages is None else ages:
             if age < len(self._recent_blocks):
                 yield from self._recent_blocks[-1 - age].find_contents_backward(*markers)
                 continue
@@ -220,12 +228,16 @@ def open_jsonl(path: str, position: Position | None = None, block_bytes: int = 0
 
 
 def read_first_records[T](path: str, decoder: msgspec.json.Decoder[T], max_line_count: int = 1000) -> Iterator[T]:
+    """Raise UnreadableFileError if the file has text and none of its first lines is a record."""
+    has_text = has_record = False
     with open_jsonl(path, block_bytes=HEADER_BLOCK_BYTES) as reader:
-        for line in reader.read_lines():
-            if line.number > max_line_count:
-                return
+        for line in itertools.islice(reader.read_lines(), max_line_count):
+            has_text = has_text or not line.content.isspace()
             if (record := decode_record(decoder, line.content)) is not None:
+                has_record = True
                 yield record
+    if has_text and not has_record:
+        raise UnreadableFileError(path, "not a transcript in UTF-8 JSON Lines; restore the file or move it away")
 
 
 def decode_record[T](decoder: msgspec.json.Decoder[T], content: bytes | str | msgspec.Raw) -> T | None:
