@@ -89,6 +89,19 @@ def test_undo_removes_an_unused_thread(driver):
     assert driver.run_turn("Go on.", resume=True).thread_id == thread_id
 
 
+def test_undo_leaves_the_subagents_of_a_codex_thread_unarchived(codex, home):
+    spawn = Reply(tool_call=("collaboration.spawn_agent", {"task_name": "review", "message": "Review the cart."}))
+    codex.run_turn(LATEST_REQUEST, spawn, Reply("Started.", delay_seconds=1), Reply("Reviewed.", delay_seconds=1))
+    paths = set((home / ".codex" / "sessions").rglob("*.jsonl"))
+    assert len(paths) == 2
+    run_threadkeeper("rotate", "--yes")
+    assert len(json.loads(run_threadkeeper("archive", "list", "--json"))["archives"][0]["files"]) == 2
+    codex.run_turn("Go on.", resume=True)
+    run_threadkeeper("undo", "--yes")
+    assert all(path.exists() for path in paths)
+    assert "Go on." not in codex.run_turn("Back again.", resume=True).request
+
+
 def fill_terminal_thread(driver, terminal):
     driver.run_terminal_turn(terminal, f"Look at {BULK_MARKER}", "Nothing unusual.")
     driver.run_terminal_turn(terminal, LESSON, FALSE_CLAIM)

@@ -11,14 +11,13 @@ from threadkeeper.actions.changes import ChangeSet, apply_change_set, recover_in
 from threadkeeper.actions.rotation.bookmark_steps import BridgeStep, RotationStep
 from threadkeeper.actions.rotation.plan import Rotation
 from threadkeeper.actions.rotation.queued_step import QueuedRotationStep, find_entry
-from threadkeeper.actions.rotation.threads import find_thread, get_activity, get_settle_delay, has_grown
+from threadkeeper.actions.rotation.threads import find_thread, get_activity, get_settle_delay, get_write_time, has_grown
 from threadkeeper.actions.steps import Step, decode_steps, encode_steps
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.findings import Finding, RotateThread
 from threadkeeper.core.threads import ACTIVE_SECONDS, IDLE_SECONDS, Thread
 from threadkeeper.pipeline.context import Context
 from threadkeeper.runtimes.registry import load_bookmark_module
-from threadkeeper.storage.jobs import PRIORITY_TURN
 from threadkeeper.worker.main import MAX_LOADED_WAIT_SECONDS
 
 TURN_POLL_SECONDS = 0.5
@@ -53,7 +52,6 @@ def schedule_automatic_rotations(context: Context, findings: Iterable[Finding]) 
             context.jobs.enqueue_job(
                 "rotate_automatically",
                 {"workspace": finding.workspace, "thread_id": thread_id},
-                priority=PRIORITY_TURN,
                 key=thread_id,
                 not_before=finding.occurred_at + IDLE_SECONDS,
             )
@@ -79,6 +77,8 @@ def run_automatic_rotation_job(context: Context, payload: dict[str, Any]) -> flo
     )
     if is_bookmarked and not was_rotated and rotation.can_start(get_activity(context, thread)):
         rotation.build_handoff(rotation.collect_lessons())
+        if context.has_pending_work:  # A new turn preempted the classification, so lessons may be missing.
+            return EXIT_POLL_SECONDS
         _apply_rotation(context, rotation, rotation.build_steps())
     return None
 
@@ -148,7 +148,8 @@ def _advance_queued_rotation(context: Context, queued: QueuedRotationStep, paylo
 
 
 def _needs_new_handoff(context: Context, queued: QueuedRotationStep) -> bool:
-    return get_activity(context, queued.thread) == "open" and has_grown(queued.thread)
+    thread = queued.thread
+    return get_write_time(thread) > thread.updated_at and get_activity(context, thread) == "open"
 
 
 def _get_poll_delay(context: Context, thread: Thread, may_be_open: bool) -> float:

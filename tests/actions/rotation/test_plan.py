@@ -243,3 +243,19 @@ def test_chat_user_cannot_rotate_or_search_the_thread_of_another(workspace, brid
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", guest.id)
     assert "no thread matches" in run_command("rotate", bridge.get_thread_id("4242"), "--yes", exit_code=2).output
     assert "No match in 0" in run_command("archive", "search", "pnpm").stdout
+
+
+def test_hook_delivers_the_handoff_of_a_runtime_that_cannot_seed(workspace, monkeypatch):
+    def reset_in_place(plan):
+        thread.add_record("system", subtype="informational")
+        plan.new_thread_id, plan.is_handoff_pending = thread.id, True
+
+    thread = create_thread(workspace)
+    monkeypatch.setattr("threadkeeper.runtimes.claude_code.bookmark.apply_rotation", reset_in_place)
+    run_command("rotate", "--yes")
+    [handoff] = Context().notifications.list_handoffs(thread.runtime)
+    assert handoff["new_thread_id"] == thread.id
+    assert LESSON in handoff["text"]
+    assert not Context().thread_records.get_rotation_times()
+    run_command("undo", "--yes")
+    assert not Context().notifications.list_handoffs(thread.runtime)

@@ -50,4 +50,7 @@ def _build_shell_call(request, command):
 
 
 def _build_function_call(name, arguments):
-    return {"type": "function_call", "call_id": generate_id("call"), "name": name, "arguments": json.dumps(arguments)}
+    """`name` may start with a namespace and a dot."""
+    namespace, _, name = name.rpartition(".")
+    call = {"type": "function_call", "call_id": generate_id("call"), "name": name, "arguments": json.dumps(arguments)}
+    return call | {"namespace": namespace} if namespace else call

@@ -27,13 +27,17 @@ def get_activity(context: Context, thread: Thread) -> Activity:
     return load_bookmark_module(thread.runtime).get_activity(thread)
 
 
-def get_settle_delay(thread: Thread) -> float:
-    """Return the seconds until SETTLE_SECONDS have passed since the last write to `thread`."""
-    written_at = thread.updated_at
+def get_write_time(thread: Thread) -> float:
+    """Return when `thread` was last written, cheaply enough for polling. For rows, that is when it was loaded."""
     if not thread.sources[0].row_key:
         with contextlib.suppress(FileNotFoundError):
-            written_at = os.path.getmtime(thread.path)
-    age_seconds = time.time() - written_at
+            return os.path.getmtime(thread.path)
+    return thread.updated_at
+
+
+def get_settle_delay(thread: Thread) -> float:
+    """Return the seconds until SETTLE_SECONDS have passed since the last write to `thread`."""
+    age_seconds = time.time() - get_write_time(thread)
     return SETTLE_SECONDS - age_seconds if -SETTLE_SECONDS < age_seconds < SETTLE_SECONDS else 0.0
 
 
