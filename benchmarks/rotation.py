@@ -42,7 +42,8 @@ def build_thread(builder, workspace, size_bytes):
             thread.add_shell_command("screenshot", base64.b64encode(generator.randbytes(IMAGE_BYTES)).decode())
         thread.add_reply(f"The tests of module {index} pass now.")
         if thread.path.stat().st_size >= size_bytes:
-            return thread
+            break
+    return thread
 
 
 def measure_rotation(builder, megabytes, home):
