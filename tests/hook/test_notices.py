@@ -145,6 +145,7 @@ def test_each_injection_fits_the_budget_and_no_lesson_is_lost(client, workspace,
     write_user_config(f"budgets: {{notification_tokens: {budget}}}")
     finding_ids = [f"k{index}abc" for index in range(8)]
     publish_test_findings(workspace, *(build_lesson(workspace, finding_id, text) for finding_id in finding_ids))
+    NotificationStore().set_fix_target(str(workspace), "k0abc", "directory/" * 8 + "AGENTS.md")
     texts = [client.run_turn().agent_text for _ in finding_ids]
     assert max(map(count_tokens, texts)) <= budget
     assert [sum(f"- {finding_id}:" in text for text in texts) for finding_id in finding_ids] == [1] * 8

@@ -153,3 +153,15 @@ def test_status_line_is_one_line_and_claims_nothing(client, workspace):
     stdout = run_hook_process(payload, ["claude-code", "--status-line"])
     assert stdout == "thread 11.0 MB · 14k tokens · 1 warning: threadkeeper check\n"
     assert "Use pnpm." in client.run_turn().agent_text
+
+
+@pytest.mark.parametrize("name", ["notifications.db", "jobs.db"])
+def test_cache_with_a_damaged_table_is_rebuilt(client, name):
+    payload, path = client.build_payload("Stop"), get_cache_path(name)
+    run_hook_process(payload)
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    path.write_bytes(path.read_bytes()[:4096].ljust(path.stat().st_size, b"\xff"))
+    for _ in range(3):
+        run_hook_process(payload)
+    assert len(read_failures()) == len(JobQueue().list_jobs()) == 1

@@ -1,5 +1,7 @@
 """Chat replies, from the prompt hook through the worker to the outcome."""
 
+import re
+
 import pytest
 
 from tests.support.commands import collect_findings, run_command
@@ -125,3 +127,19 @@ def test_active_thread_gets_one_line_after_a_fix_in_a_terminal(chat, finding_id,
         "The rule that was at CLAUDE.md:2 has been removed; follow that file as it is now."
     ]
     assert HookClient(workspace).start_session() == SILENCE
+
+
+def test_lesson_goes_only_to_the_file_that_the_reminder_named(home, workspace, rules_path):
+    chat = Chat(workspace)
+    chat.thread.add_exchange("From now on, always use pnpm.", "I've saved that to my memory.")
+    chat.send_message("hello")
+    finding_id, target = re.search(
+        r"- (\w+): No instruction.* writes it to (\S+)\.", chat.send_message("next")
+    ).groups()
+    chat.client.submit_prompt(f"fix {finding_id}")
+    JobQueue().connection.execute("UPDATE jobs SET payload = json_set(payload, '$.fix_target', 'earlier.md')")
+    chat.send_message("next")
+    assert "has changed since it was shown" in chat.send_message("next")
+    chat.send_message(f"fix {finding_id}")
+    [path] = home.rglob(target.rpartition("/")[2])
+    assert "use pnpm" in path.read_text(encoding="utf-8")

@@ -11,6 +11,7 @@ from threadkeeper.core.workspace import find_project_root
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.finding_summaries import format_location
 from threadkeeper.storage.failure_log import log_failure
+from threadkeeper.storage.jobs import PRIORITY_TURN
 from threadkeeper.storage.journal import JournalEntry
 
 
@@ -22,17 +23,20 @@ def announce_change(context: Context, entry: JournalEntry, steps: list[Step]) ->
             if entry.finding_id:
                 store.set_withdrawn(project, entry.finding_id, entry.state == "applied")
             if entry.thread_update:
-                texts = _format_update(entry, entry.thread_update, format_edited_paths(entry, steps))
+                texts = _format_update(entry, entry.thread_update, format_edited_paths(steps, entry.workspace))
                 for thread_id in store.list_active_thread_ids(project, time.time() - ACTIVE_SECONDS):
                     store.queue_message(thread_id, *texts, is_for_user=False)
+        # Hooks withhold the other findings of a changed file until it has been checked again.
+        if entry.thread_update and store.get_cached_value("installed_at"):
+            context.jobs.enqueue_job("check", {"workspace": entry.workspace}, priority=PRIORITY_TURN)
     except (OSError, sqlite3.Error) as error:
         log_failure("announcement", error)
 
 
-def format_edited_paths(entry: JournalEntry, steps: list[Step]) -> str:
+def format_edited_paths(steps: list[Step], workspace: str) -> str:
     """Return the files that `steps` edit, without git's own."""
     paths = [step.edit.path for step in steps if isinstance(step, FileStep)]
-    return ", ".join(format_location(path, entry.workspace) for path in paths if ".git" not in PurePath(path).parts)
+    return ", ".join(format_location(path, workspace) for path in paths if ".git" not in PurePath(path).parts)
 
 
 def _format_update(entry: JournalEntry, thread_update: str, paths: str) -> tuple[str, str]:

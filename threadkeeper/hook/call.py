@@ -12,7 +12,6 @@ from threadkeeper.storage.hook_settings import load_hook_settings
 from threadkeeper.storage.notifications import NotificationStore
 from threadkeeper.storage.thread_records import ThreadRecords
 
-USER_INTERVAL_SECONDS = 86_400
 LOCK_TIMEOUT_SECONDS = 2.0
 """How long a hook waits for a database that another process writes. Undelivered notifications stay pending."""
 
@@ -80,11 +79,6 @@ class HookCall:
         """The key of the deliveries to the user. Each thread of the unknown principal has its own."""
         is_anonymous = self.viewer.principal == UNKNOWN_PRINCIPAL and not self.viewer.is_owner
         return f"user {self.event.thread_id if is_anonymous else self.viewer.principal} {self.project}"
-
-    def has_told_user(self, key: str, recipient: str | None = None) -> bool:
-        """Return whether the user was told of `key` within the last day."""
-        delivered_at = self.store.get_delivery_time(recipient or self.user_recipient, key)
-        return self.now - delivered_at < USER_INTERVAL_SECONDS
 
     def update_thread(self, **columns: object) -> None:
         self.thread = self.store.update_thread(self.event.thread_id, self.runtime, self.project, **columns)

@@ -13,6 +13,7 @@ from threadkeeper.hook.wording import format_text
 from threadkeeper.runtimes.registry import load_hook_protocol_module
 
 MAX_UNQUOTED_NOTICES = 5
+MIN_QUOTE_TOKENS = 25
 MAX_USER_LINES = 3
 MAX_USER_QUOTE_TOKENS = 60
 FRAME_TOKENS = 25
@@ -53,7 +54,8 @@ def estimate_tokens(text: str) -> int:
 
 
 def _claim_messages(call: HookCall, user_lines: list[str]) -> list[str]:
-    event, store, lines = call.event, call.store, []
+    event, store = call.event, call.store
+    lines: list[str] = []
     for row in store.list_messages(event.thread_id):
         if row["undo_until_prompt"] is not None:
             continue
@@ -115,7 +117,7 @@ def _claim_notices(call: HookCall, notices: list[Notice], budget: int, user_line
     unquoted_count = overflow_count = 0
     is_new_to_user = False
     for notice in notices:
-        line = "- " + _append_quote(notice.text, notice.quote, available - estimate_tokens(notice.text) - 2)
+        line = _format_line(notice, call.language, available)
         if estimate_tokens(line) <= remaining and (notice.quote or unquoted_count < MAX_UNQUOTED_NOTICES):
             lines.append(line)
             remaining -= estimate_tokens(line)
@@ -128,11 +130,19 @@ def _claim_notices(call: HookCall, notices: list[Notice], budget: int, user_line
             if notice.quote or not lines or not notice.key.isalnum():
                 continue
         if notice.key:
-            call.store.record_delivery(call.event.thread_id, notice.key, notice.fix_fingerprint)
+            call.store.record_delivery(call.event.thread_id, notice.key, notice.finding)
     if not lines:
         return []
     footer = [format_text("overflow", call.language, count=overflow_count)] if overflow_count else []
     return [header if is_new_to_user else format_text("header_repeated", call.language), *lines, *footer]
+
+
+def _format_line(notice: Notice, language: str, max_tokens: int) -> str:
+    """Shorten the quote to fit `max_tokens`. A finding that would never fit is reduced to its ID."""
+    text = f"- {notice.text}"
+    if notice.finding and estimate_tokens(text) + MIN_QUOTE_TOKENS * bool(notice.quote) > max_tokens:
+        text = f"- {notice.finding['id']}: {format_text('show', language, id=notice.finding['id'])}"
+    return _append_quote(text, notice.quote, max_tokens - estimate_tokens(text) - 1)
 
 
 def _append_quote(text: str, quote: str, max_tokens: int) -> str:
@@ -144,10 +154,3 @@ def _append_quote(text: str, quote: str, max_tokens: int) -> str:
         quote = quote[: len(quote) * 9 // 10]
         quoted = json.dumps(f"{quote}…", ensure_ascii=False)
     return f"{text} {quoted}"
-
-
-def _claim_daily_notice(call: HookCall, recipient: str, key: str) -> bool:
-    if call.has_told_user(key, recipient):
-        return False
-    call.store.record_delivery(recipient, key)
-    return True

@@ -1,7 +1,6 @@
 """Handles one event: records it, queues the slow work, and returns what there is to tell."""
 
 import json
-import sqlite3
 
 from threadkeeper.core.formatting import is_chinese_text
 from threadkeeper.core.hook_event import (
@@ -16,13 +15,12 @@ from threadkeeper.core.hook_event import (
 from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.hook.call import LOCK_TIMEOUT_SECONDS, HookCall
 from threadkeeper.hook.spawn import spawn_worker
-from threadkeeper.storage.database import delete_database, is_corruption_error
 from threadkeeper.storage.jobs import PRIORITY_BACKLOG, PRIORITY_TURN, JobQueue
 from threadkeeper.storage.notifications import NotificationStore
 
 DUPLICATE_EVENT_SECONDS = 10
 COMPACTION_HISTORY_LENGTH = 10
-LANGUAGE_SAMPLE_LENGTH = 400
+LANGUAGE_SAMPLE_LENGTH = 100
 MIN_ENGLISH_WORDS = 5
 BRIDGE_QUERY_PROMPTS = 3
 """A bridge bookmarks a thread at the end of its first turn. A thread that is still unknown later is a script's."""
@@ -34,16 +32,7 @@ BRIDGE_WRITE_SECONDS = 3
 def handle_event(runtime: str, event: HookEvent, *, is_plugin: bool = False) -> tuple[str, str]:
     """Return the texts for the agent and for the user, each empty if there is nothing to report."""
     store = NotificationStore(LOCK_TIMEOUT_SECONDS)
-    try:
-        return _handle_call(HookCall(runtime, event, store), is_plugin)
-    except sqlite3.DatabaseError as error:
-        if is_corruption_error(error):
-            delete_database(store.connection.path)
-        raise
-
-
-def _handle_call(call: HookCall, is_plugin: bool) -> tuple[str, str]:
-    event, store = call.event, call.store
+    call = HookCall(runtime, event, store)
     if call.settings.error:
         from threadkeeper.hook.delivery import report_config_error
 
@@ -80,9 +69,9 @@ def _handle_call(call: HookCall, is_plugin: bool) -> tuple[str, str]:
     try:
         _schedule_work(call)
     except Exception as error:  # The texts are claimed, so they must still be printed.
-        from threadkeeper.storage.failure_log import log_failure
+        from threadkeeper.hook.failures import record_failure
 
-        log_failure("hook", error)
+        record_failure(error)
     return texts
 
 
@@ -119,9 +108,11 @@ def _record_event(call: HookCall, is_plugin: bool, reply_text: str) -> bool | No
 
 def _select_language(call: HookCall, reply_language: str | None) -> None:
     """The config decides, else the thread's latest prompt that shows a language, else the principal's."""
-    sample = (call.event.prompt or "")[-LANGUAGE_SAMPLE_LENGTH:]
-    is_english = sample.isascii() and "\n" not in sample.strip() and len(sample.split()) >= MIN_ENGLISH_WORDS
-    language = reply_language or ("zh" if is_chinese_text(sample) else "en" if is_english else None)
+    prompt = call.event.prompt or ""
+    # Pasted code or logs may fill either end of a prompt.
+    is_chinese = is_chinese_text(prompt[:LANGUAGE_SAMPLE_LENGTH]) or is_chinese_text(prompt[-LANGUAGE_SAMPLE_LENGTH:])
+    is_english = prompt.isascii() and "\n" not in prompt and prompt.count(" ") + 1 >= MIN_ENGLISH_WORDS
+    language = reply_language or ("zh" if is_chinese else "en" if is_english else None)
     if language and language != call.thread["language"]:
         call.update_thread(language=language)
     if call.settings.language != "auto":

@@ -13,9 +13,9 @@ def main() -> None:
     try:
         _write_output(_run_hook(sys.argv[1:]))
     except Exception as error:
-        from threadkeeper.storage.failure_log import log_failure
+        from threadkeeper.hook.failures import record_failure
 
-        log_failure("hook", error)
+        record_failure(error)
     finally:
         # Skipping the interpreter's shutdown also skips the databases' checkpoints, which the worker performs.
         os._exit(0)

@@ -23,14 +23,14 @@ INSTALLATION_GRACE_SECONDS = 3600
 
 
 class Notice:
-    """One line for the agent: `text`, then `quote` as a quotation. `key` identifies it among the deliveries."""
+    """One line for the agent: `text`, then any lesson of `finding`, quoted. Without a `key`, it is not recorded."""
 
-    def __init__(self, key: str, text: str, *, user_text: str = "", quote: str = "", fix_fingerprint: str = "") -> None:
+    def __init__(self, key: str, text: str, *, user_text: str = "", finding: sqlite3.Row | None = None) -> None:
         self.key = key
         self.text = text
         self.user_text = user_text
-        self.quote = quote
-        self.fix_fingerprint = fix_fingerprint
+        self.finding = finding
+        self.quote: str = finding["lesson"] if finding else ""
 
 
 class NoticeCollector:
@@ -122,8 +122,8 @@ class NoticeCollector:
             elif self.is_delivered(row["id"]):
                 if row["lesson"] and self._needs_repetition(row):
                     text = format_text("standing_lesson", call.language, id=row["id"])
-                    standing_lessons.append(Notice("", text, quote=row["lesson"]))
-            elif self._is_about_another_thread(row) and call.has_told_user(row["id"]):
+                    standing_lessons.append(Notice("", text, finding=row))
+            elif self._is_about_another_thread(row) and call.store.was_delivered_today(call.user_recipient, row["id"]):
                 continue
             elif not self._is_in_handoff(row) and (is_compacted_lesson or self._is_fresh(row["workspace"])):
                 notices.append(self._build_finding_notice(row))
@@ -135,7 +135,7 @@ class NoticeCollector:
     def _build_finding_notice(self, row: sqlite3.Row) -> Notice:
         language = self.call.language
         if not row["is_warning"]:
-            return Notice(row["id"], format_text("retained_lesson", language), quote=row["lesson"])
+            return Notice(row["id"], format_text("retained_lesson", language), finding=row)
         is_choice = row["kind"] == "conflicting-rules"
         name = "show" if not row["fix_fingerprint"] else "fix" if self.call.viewer.is_owner else "fix_by_owner"
         advice = format_text(
@@ -146,9 +146,10 @@ class NoticeCollector:
             choice=" N" * is_choice,
             option=" --keep N" * is_choice,
         )
-        line = f"{row['id']}: {row[f'text_{language}']} {advice}"
+        target = row["fix_target"] and format_text("target", language, paths=row["fix_target"])
+        line = " ".join(filter(None, [f"{row['id']}:", row[f"text_{language}"], target, advice]))
         text = f"{line} {format_text('lesson', language)}" if row["lesson"] else line
-        return Notice(row["id"], text, user_text=line, quote=row["lesson"], fix_fingerprint=row["fix_fingerprint"])
+        return Notice(row["id"], text, user_text=line, finding=row)
 
     def _is_own(self, row: sqlite3.Row) -> bool:
         return self.call.event.thread_id in row["thread_ids"].split()

@@ -3,6 +3,7 @@
 from threadkeeper.core.replies import Reply
 from threadkeeper.hook.call import LOCK_TIMEOUT_SECONDS, HookCall
 from threadkeeper.storage.jobs import PRIORITY_USER, JobQueue
+from threadkeeper.storage.notifications import FIX_COLUMNS
 
 
 def accept_reply(call: HookCall, reply: Reply) -> str:
@@ -37,7 +38,9 @@ def _resolve_arguments(call: HookCall, reply: Reply) -> dict[str, object] | None
     shown = call.store.get_deliveries(call.event.thread_id).get(reply.finding_id) or next(
         (row for row in call.store.list_findings(call.workspace) if row["id"] == reply.finding_id), None
     )
-    return shown and {"finding_id": reply.finding_id, "fix_fingerprint": shown["fix_fingerprint"], "keep": reply.number}
+    if shown is None:
+        return None
+    return {"finding_id": reply.finding_id, "keep": reply.number, **{name: shown[name] for name in FIX_COLUMNS}}
 
 
 def _resolve_undo(call: HookCall, change_id: int | None) -> dict[str, object] | None:

@@ -18,6 +18,7 @@ TEXTS = {
         "修复：由所有者运行 `threadkeeper fix {id}{option}`。",
     ),
     "fix_by_command": ("Fix: `threadkeeper fix {id}`.", "修复：运行 `threadkeeper fix {id}`。"),
+    "target": ("The fix writes it to {paths}.", "保存时会写入 {paths}。"),
     "show": ("Details: `threadkeeper show {id}`.", "详情：`threadkeeper show {id}`。"),
     "lesson": ("Keep to it. Quote:", "请继续遵守。引文："),
     "retained_lesson": (

@@ -1,6 +1,5 @@
 """Examines the installation for `doctor`. A part that cannot be examined is itself reported as a fault."""
 
-import contextlib
 import functools
 import os
 import sqlite3
@@ -19,6 +18,7 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads import load_threads
 from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
+from threadkeeper.storage.database import find_damage
 from threadkeeper.storage.failure_log import get_failure_log_path, read_failures
 from threadkeeper.storage.jobs import JobQueue
 from threadkeeper.storage.worker_lock import get_worker_process_id
@@ -97,18 +97,8 @@ def _diagnose_storage(_: Context) -> Iterator[Diagnosis]:
         else:
             yield Diagnosis(subject, directory)
     for path in sorted(Path(get_data_directory()).glob("*.db")):
-        if (result := _check_integrity(path)) != "ok":
+        if result := find_damage(str(path)):
             yield Diagnosis("data", f"{path} is damaged ({result})", "Restore it from a backup, or move it aside.")
-
-
-def _check_integrity(path: Path) -> str:
-    try:
-        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
-            return str(connection.execute("PRAGMA quick_check(1)").fetchone()[0])
-    except sqlite3.OperationalError:
-        raise
-    except sqlite3.DatabaseError as error:
-        return str(error)
 
 
 def _diagnose_worker(_: Context) -> Iterator[Diagnosis]:

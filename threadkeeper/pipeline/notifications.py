@@ -44,10 +44,14 @@ def publish_findings(context: Context, snapshot: WorkspaceSnapshot, findings: Se
             finding.id: _build_row(context, finding, rank, old_rows.get(finding.id))
             for rank, finding in enumerate(published)
         }
-        is_partial = context.has_pending_work or not context.use_model
-        if is_partial and previous and are_files_unchanged(old_signatures := json.loads(previous["file_signatures"])):
-            signatures |= old_signatures
-            rows = {key: row for key, row in old_rows.items() if not row.pop("is_withdrawn")} | rows
+        if previous and are_files_unchanged(old_signatures := json.loads(previous["file_signatures"])):
+            for key in rows.keys() & old_rows.keys():
+                if rows[key]["fix_fingerprint"] == old_rows[key]["fix_fingerprint"]:
+                    rows[key]["fix_target"] = old_rows[key]["fix_target"]
+            # A partial result is no evidence against an earlier finding.
+            if context.has_pending_work or not context.use_model:
+                signatures |= old_signatures
+                rows = {key: row for key, row in old_rows.items() if not row.pop("is_withdrawn")} | rows
         publication = {
             "project": snapshot.project,
             "checked_at": context.now,

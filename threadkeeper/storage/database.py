@@ -63,6 +63,29 @@ def is_corruption_error(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+def find_damage(path: str) -> str | None:
+    """Return a description of the first damage in the existing database `path`, or None if it is intact."""
+    connection = sqlite3.connect(path)
+    try:
+        result: str = connection.execute("PRAGMA quick_check(1)").fetchall()[0][0]
+    except sqlite3.DatabaseError as error:
+        if not is_corruption_error(error):
+            raise
+        result = str(error)
+    finally:
+        connection.close()
+    return None if result == "ok" else result
+
+
+def delete_damaged_caches(error: BaseException, names: tuple[str, ...] | None = None) -> None:
+    """If `error` reports corruption, which opening a database does not always reveal, delete the damaged caches."""
+    if isinstance(error, sqlite3.Error) and is_corruption_error(error):
+        for name in os.listdir(get_cache_directory()):
+            path = os.path.join(get_cache_directory(), name)
+            if name.endswith(".db") and (names is None or name in names) and find_damage(path):
+                delete_database(path)
+
+
 def delete_database(path: str) -> None:
     for file_path in (f"{path}-wal", f"{path}-shm", path):
         if os.path.exists(file_path):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
 USER_INTERVAL_SECONDS = 86_400
+FIX_COLUMNS = ("fix_fingerprint", "fix_target")
 MESSAGE_RETENTION_SECONDS = 7 * 86_400
 THREAD_RETENTION_SECONDS = 90 * 86_400
 
@@ -28,7 +29,9 @@ MIGRATIONS = (
         workspace TEXT NOT NULL, id TEXT NOT NULL, rank INTEGER NOT NULL, kind TEXT NOT NULL,
         is_warning INTEGER NOT NULL, principal TEXT, thread_ids TEXT NOT NULL, originated_at REAL NOT NULL,
         checked_at REAL NOT NULL, text_en TEXT NOT NULL, text_zh TEXT NOT NULL, lesson TEXT NOT NULL,
-        fix_fingerprint TEXT NOT NULL, PRIMARY KEY (workspace, id)
+        fix_fingerprint TEXT NOT NULL,
+        -- The files that a lesson would be written to. NULL until the worker has planned the fix.
+        fix_target TEXT, PRIMARY KEY (workspace, id)
     ) WITHOUT ROWID;
     CREATE TABLE withdrawals (
         project TEXT NOT NULL, finding_id TEXT NOT NULL, withdrawn_at REAL NOT NULL, PRIMARY KEY (project, finding_id)
@@ -44,8 +47,8 @@ MIGRATIONS = (
         compaction_count INTEGER NOT NULL DEFAULT 0, is_size_silenced INTEGER NOT NULL DEFAULT 0
     ) WITHOUT ROWID;
     CREATE TABLE deliveries (
-        recipient TEXT NOT NULL, key TEXT NOT NULL, delivered_at REAL NOT NULL, fix_fingerprint TEXT NOT NULL,
-        PRIMARY KEY (recipient, key)
+        recipient TEXT NOT NULL, key TEXT NOT NULL, delivered_at REAL NOT NULL,
+        fix_fingerprint TEXT, fix_target TEXT, PRIMARY KEY (recipient, key)
     ) WITHOUT ROWID;
     CREATE TABLE messages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, thread_id TEXT NOT NULL, created_at REAL NOT NULL,
@@ -176,6 +179,10 @@ class NotificationStore:
             thread_id,
         )
 
+    def set_fix_target(self, workspace: str, finding_id: str, fix_target: str) -> None:
+        query = "UPDATE findings SET fix_target = ? WHERE workspace = ? AND id = ?"
+        self.connection.execute(query, (fix_target, workspace, finding_id))
+
     def set_withdrawn(self, project: str, finding_id: str, is_withdrawn: bool) -> None:
         """Hold back a finding that was fixed or dismissed, until a check that starts later publishes it again."""
         row = {"project": project, "finding_id": finding_id, "withdrawn_at": time.time() if is_withdrawn else 0}
@@ -220,14 +227,18 @@ class NotificationStore:
         row = self._select_row("SELECT delivered_at FROM deliveries WHERE recipient = ? AND key = ?", recipient, key)
         return row["delivered_at"] if row else 0.0
 
-    def record_delivery(self, recipient: str, key: str, fix_fingerprint: str = "") -> None:
-        row = {"recipient": recipient, "key": key, "delivered_at": time.time(), "fix_fingerprint": fix_fingerprint}
-        self._replace_row("deliveries", row)
+    def record_delivery(self, recipient: str, key: str, finding: sqlite3.Row | None = None) -> None:
+        """For a `finding`, also record its fix as it was described."""
+        fix = {name: finding[name] for name in FIX_COLUMNS} if finding else {}
+        self._replace_row("deliveries", {"recipient": recipient, "key": key, "delivered_at": time.time(), **fix})
+
+    def was_delivered_today(self, recipient: str, key: str) -> bool:
+        """Return whether `recipient` received `key` within the last day."""
+        return time.time() - self.get_delivery_time(recipient, key) < USER_INTERVAL_SECONDS
 
     def claim_daily_delivery(self, recipient: str, key: str) -> bool:
         """Record a delivery and return True, unless `recipient` received `key` within the last day."""
-        row = self._select_row("SELECT delivered_at FROM deliveries WHERE recipient = ? AND key = ?", recipient, key)
-        if row and time.time() - row["delivered_at"] < USER_INTERVAL_SECONDS:
+        if self.was_delivered_today(recipient, key):
             return False
         self.record_delivery(recipient, key)
         return True

@@ -7,6 +7,7 @@ import time
 
 from threadkeeper.core.directories import get_cache_directory
 from threadkeeper.hook.spawn import spawn_worker
+from threadkeeper.storage.database import delete_damaged_caches
 from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import JobQueue
 from threadkeeper.storage.worker_lock import acquire_worker_lock, get_worker_lock_path, record_worker_process
@@ -29,6 +30,7 @@ def main() -> None:
             run_worker(lock)
     except Exception as error:
         log_failure("worker", error)
+        delete_damaged_caches(error)
 
 
 def run_worker(lock: int | None) -> None:

@@ -1,7 +1,7 @@
 """The `reply` job: carries out an owner's chat reply, outside the agent's sandbox, and reports the outcome."""
 
 import sqlite3
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from threadkeeper.actions.announcements import format_edited_paths
 from threadkeeper.actions.changes import (
@@ -21,7 +21,7 @@ from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.lookup import resolve_findings
 from threadkeeper.pipeline.notifications import compute_fix_fingerprint
-from threadkeeper.storage.jobs import PRIORITY_TURN, JobQueue
+from threadkeeper.storage.jobs import PRIORITY_TURN
 
 MAX_CAUSE_LENGTH = 300
 
@@ -54,23 +54,30 @@ def run_reply_job(context: Context, payload: dict[str, Any]) -> None:
         if outcome:
             texts = outcome.text_en, outcome.text_zh
             context.notifications.queue_message(payload["thread_id"], *texts, change_id=outcome.change_id)
-    JobQueue().enqueue_job("check", {"workspace": payload["workspace"]}, priority=PRIORITY_TURN)
+    context.jobs.enqueue_job("check", {"workspace": payload["workspace"]}, priority=PRIORITY_TURN)
 
 
 def _apply_fix(context: Context, payload: dict[str, Any]) -> Outcome | None:
     finding = _resolve_finding(context, payload)
     if compute_fix_fingerprint(finding) != payload["fix_fingerprint"]:
-        context.notifications.delete_delivery(payload["thread_id"], finding.id)
-        raise ConflictError("its fix has changed since it was shown; reply again to confirm the new one")
+        _refuse_changed_fix(context, payload)
     if isinstance(finding.fix, RotateThread):
         return _queue_rotation(context, payload | {"thread_id": finding.fix.thread_id})
     change_set = plan_fix(context, finding, FixOptions(keep=payload["keep"]))
+    paths = format_edited_paths(change_set.steps, change_set.workspace)
+    if payload["fix_target"] and payload["fix_target"] != paths:
+        _refuse_changed_fix(context, payload)
     entry = apply_change_set(context, change_set)
     return Outcome(
         " ".join([f"{finding.id} is fixed. {entry.summary}: done.", *change_set.notices]),
-        f"{finding.id} 已处理，修改了 {format_edited_paths(entry, change_set.steps)}。",
+        f"{finding.id} 已处理，修改了 {paths}。",
         entry.id,
     )
+
+
+def _refuse_changed_fix(context: Context, payload: dict[str, Any]) -> NoReturn:
+    context.notifications.delete_delivery(payload["thread_id"], payload["finding_id"])
+    raise ConflictError("its fix has changed since it was shown; reply again to confirm the new one")
 
 
 def _dismiss_finding(context: Context, payload: dict[str, Any]) -> Outcome:
