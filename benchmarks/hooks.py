@@ -65,7 +65,8 @@ class Usage(NamedTuple):
     peak_megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.cpu_seconds * 1000:8.1f} ms CPU {self.wall_seconds * 1000:8.1f} ms wall {self.peak_megabytes:6.0f} MB"
+        times = f"{self.cpu_seconds * 1000:8.1f} ms CPU {self.wall_seconds * 1000:8.1f} ms wall"
+        return f"{times} {self.peak_megabytes:6.0f} MB"
 
 
 def measure_process(command: Sequence[str], payload: object = None) -> Usage:
@@ -148,9 +149,8 @@ def run_hook_benchmark(workspace: Path, cozempic: Path | None, ccusage: Path | N
     publish_test_findings(workspace, *lessons)
     measure_hook("1 GB, a config and 100 open lessons", thread, "UserPromptSubmit")
     write_user_config("owners: [4242]\n")
-    print(
-        f"{'1 GB, a changed config':<36}{measure_process([HOOK_EXECUTABLE, 'claude-code'], client.build_payload('Stop'))}"
-    )
+    usage = measure_process([HOOK_EXECUTABLE, "claude-code"], client.build_payload("Stop"))
+    print(f"{'1 GB, a changed config':<36}{usage}")
     stop_worker()
 
 
