@@ -42,7 +42,7 @@ def command(
     with open_context(use_model=not no_model) as context:
         if not (wait or as_json):
             context.set_deadline(time.monotonic() + TIME_BUDGET_SECONDS)
-        result = run_check(context, _select_workspaces(context, directories, check_all=check_all))
+        result = run_check(context, select_workspaces(context, directories, include_all=check_all))
         backlog = measure_backlog(context, [thread for snapshot in result.snapshots for thread in snapshot.threads])
         if as_json:
             findings = [convert_finding_to_json(finding) for finding in result.findings]
@@ -81,9 +81,10 @@ def _continue_in_background(result: CheckResult) -> None:
     spawn_worker()
 
 
-def _select_workspaces(context: Context, directories: tuple[str, ...], *, check_all: bool) -> list[str]:
+def select_workspaces(context: Context, directories: tuple[str, ...], *, include_all: bool) -> list[str]:
+    """Return the workspaces of `directories`, and with `include_all` of every thread; else the current one."""
     workspaces = [find_workspace_root(directory) for directory in directories]
-    if check_all:
+    if include_all:
         workspaces += filter(os.path.isdir, dict.fromkeys(thread.workspace for thread in load_threads(context, None)))
     return workspaces or [find_workspace_root(os.getcwd())]
 

@@ -14,9 +14,9 @@ type FindingKind = Literal[
     "superseded-rule",
     "thread-size",
     "compaction-cost",
+    "shadowed-setting",
     "conflicting-rules",
     "unloaded-rule",
-    "shadowed-setting",
     "expired-rule",
     "stale-reference",
     "duplicate-rule",
@@ -116,10 +116,10 @@ def compute_short_id(*identity: str) -> str:
     return "".join(characters)
 
 
-def format_fix_command(finding: Finding) -> str | None:
+def format_fix_command(finding: Finding, keep: int | None = None) -> str | None:
     """Return the command that fixes `finding`, or None if it has no automatic fix."""
     if finding.fix is None:
         return None
     if isinstance(finding.fix, RemoveStatement) and finding.fix.outdated_index is None:
-        return f"threadkeeper fix {finding.id} --keep N"
+        return f"threadkeeper fix {finding.id} --keep {keep or 'N'}"
     return f"threadkeeper fix {finding.id}"

@@ -24,6 +24,10 @@ def get_cache_path(*parts: str) -> Path:
     return Path(get_cache_directory(), *parts)
 
 
+def get_report_path() -> Path:
+    return get_cache_path("report.html")
+
+
 def get_model_directory() -> Path:
     configured = os.environ.get("THREADKEEPER_MODEL_DIR")
     return Path(configured).expanduser().absolute() if configured else get_cache_path("models")

@@ -8,6 +8,7 @@ from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 
 ACTIVE_SECONDS = 7 * 86_400
 IDLE_SECONDS = 600
+MAX_GROWTH_SAMPLES = 40
 
 IMAGES = "images"
 TOOL_RESULTS = "tool results"
@@ -152,6 +153,15 @@ class ContentProfile(Struct, kw_only=True):
     invalid_line_count: int = 0
     oversized_line_count: int = 0
     unknown_record_count: int = 0
+    growth: tuple[tuple[float, int], ...] = ()
+    """At most MAX_GROWTH_SAMPLES pairs of a time and the size at that time."""
+
+    def add_growth_sample(self, timestamp: float) -> None:
+        """Record the current size. Samples are spread evenly over the bytes, so the older ones are thinned."""
+        size_bytes = sum(self.bytes_by_category.values())
+        if timestamp and (not self.growth or size_bytes - self.growth[-1][1] >= size_bytes / MAX_GROWTH_SAMPLES):
+            kept = self.growth if len(self.growth) < MAX_GROWTH_SAMPLES else self.growth[::2]
+            self.growth = (*kept, (timestamp, size_bytes))
 
     def add_bytes(self, category: str, size_bytes: int) -> None:
         self.bytes_by_category[category] = self.bytes_by_category.get(category, 0) + size_bytes

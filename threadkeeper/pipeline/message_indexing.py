@@ -69,6 +69,8 @@ def _abandon_reverted_lines(context: Context, thread: Thread) -> None:
 
 def _merge_profile(thread: Thread, source: ThreadSource, profile: ContentProfile) -> None:
     total = thread.profile
+    earlier_bytes = sum(total.bytes_by_category.values())
+    total.growth += tuple((timestamp, earlier_bytes + size_bytes) for timestamp, size_bytes in profile.growth)
     for category, size_bytes in profile.bytes_by_category.items():
         total.add_bytes(category, size_bytes)
     if source.path == thread.path:

@@ -12,6 +12,7 @@ from threadkeeper.core.threads import (
     IMAGES,
     Checkpoint,
     ContentProfile,
+    Message,
     Restart,
     ThreadEvent,
     ThreadSource,
@@ -66,7 +67,10 @@ def stream_events(
         for block in reader.read_blocks():
             for line in block.split_lines():
                 if (record := _decode_line(parser, line, profile)) is not None:
-                    yield from parser.parse_record(record, line.number)
+                    for event in parser.parse_record(record, line.number):
+                        if isinstance(event, Message):
+                            profile.add_growth_sample(event.timestamp)
+                        yield event
             if reader.offset - checkpoint_offset >= CHECKPOINT_BYTES:
                 checkpoint_offset = reader.offset
                 yield _build_checkpoint(reader, profile, state)
