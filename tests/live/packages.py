@@ -10,6 +10,8 @@ DIRECTORY_VARIABLE = "THREADKEEPER_LIVE_RUNTIMES"
 PACKAGES = {
     "claude-code": ("@anthropic-ai/claude-code", "2.1.358"),
     "codex": ("@openai/codex", "0.177.4"),
+    "openclaw": ("openclaw", "2026.9.6"),
+    "openclaw-files": ("openclaw", "2026.6.11"),
 }
 # Read at import, before a test clears the environment.
 RUNTIMES_DIRECTORY = Path(os.environ.get(DIRECTORY_VARIABLE) or Path(__file__).with_name("runtimes")).absolute()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.support.openclaw import OpenClawThread, load_database_dump
 from tests.support.transcripts import ClaudeCodeThread, CodexThread
 
 SAMPLE_DIRECTORY = Path(__file__).parent / "samples"
@@ -29,7 +30,13 @@ def install_codex_samples(home):
     shutil.copytree(SAMPLE_DIRECTORY / "codex", home / ".codex" / "sessions" / "2027" / "01" / "04")
 
 
+def install_openclaw_samples(home):
+    for agent, name in (("main", "compact-and-reset.sql"), ("other", "rewind-and-switch.sql")):
+        load_database_dump(home, agent, SAMPLE_DIRECTORY / "openclaw" / name)
+
+
 ADAPTERS = {
     "claude-code": Adapter(ClaudeCodeThread, install_claude_code_samples),
     "codex": Adapter(CodexThread, install_codex_samples),
+    "openclaw": Adapter(OpenClawThread, install_openclaw_samples, is_jsonl=False),
 }

@@ -10,6 +10,7 @@ from threadkeeper.cli.confirmation import confirm_and_apply, is_interactive
 from threadkeeper.cli.output import print_text
 from threadkeeper.core.principals import is_owner
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.threads import get_direct_chat_principals
 from threadkeeper.runtimes.bridges.store import get_bridge_principals
 
 MAX_LISTED_PRINCIPALS = 20
@@ -43,6 +44,7 @@ def set_up_bridges(
     config, can_ask = context.config, is_interactive() and not (yes or dry_run)
     stores = find_new_stores(context, list(map(os.path.abspath, bridge_directories)))
     principals = get_bridge_principals([*config.bookmarks, *stores], context.skipped_inputs)
+    principals |= get_direct_chat_principals(context)
     has_owner = any(is_owner(principal, [*config.owner_names, *owners]) for principal in principals.values())
     if principals and not has_owner:
         owners = [*owners, *_choose_owner(principals, context.calling_thread_id, can_ask=can_ask)]

@@ -15,6 +15,8 @@ class HookEvent:
     transcript_path: str | None = None
     size_bytes: int | None = None
     """The thread's size, for a thread in a database. None means the size of `transcript_path`."""
+    is_size_partial: bool = False
+    """Measuring the whole thread would be too slow, so the size that the worker last published may be larger."""
     start_reason: str | None = None
     """For SESSION_START: `startup`, `resume`, `clear` or `fork`."""
     prompt: str | None = None

@@ -29,6 +29,8 @@ class RotationPlan(Struct, kw_only=True):
     new_path: str | None = None
     is_handoff_pending: bool = False
     """The new thread could not be seeded, so a hook must deliver the handoff with its first turn."""
+    restored_thread_id: str | None = None
+    """Set by `revert_rotation` if the runtime continues the old thread under another ID."""
     state: dict[str, str] = {}
     """The adapter's own record of the previous bookmark."""
 

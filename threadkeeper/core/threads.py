@@ -25,6 +25,7 @@ class ThreadSource(Struct, frozen=True):
     runtime: str
     path: str
     size_bytes: int
+    """For rows, it may be an estimate, which grows with each row."""
     modified_at: float
     signature: str
     """Changes whenever the content does."""

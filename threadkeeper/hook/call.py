@@ -34,6 +34,8 @@ class HookCall:
         self.project = find_project_root(self.workspace)
         self.settings = load_hook_settings(store, self.workspace)
         self.size_bytes = _get_thread_size(event)
+        if event.is_size_partial and (row := store.get_thread(event.thread_id)):
+            self.size_bytes = max(self.size_bytes, row["size_bytes"])
         self.needs_check = False
         """The published findings are missing or out of date."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from threadkeeper.core.config import UserConfig, WorkspaceConfig
 from threadkeeper.core.config_files import load_user_config, load_workspace_config
 from threadkeeper.core.paths import get_cache_path, get_model_directory
-from threadkeeper.core.principals import LOCAL_PRINCIPAL, Viewer
+from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL, Viewer, is_owner
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_hook_protocol_module
 from threadkeeper.storage.thread_records import ThreadRecords
 
@@ -137,7 +137,12 @@ class Context:
         if thread_id is None:
             return Viewer(LOCAL_PRINCIPAL, self.config.owner_names)
         records = self.thread_records
-        return Viewer(records.get_principal(thread_id), self.config.owner_names, records.get_lineage(thread_id))
+        principal, owners = records.get_principal(thread_id), self.config.owner_names
+        # Other people can write in an owner's chat thread, and a command for their message is not the owner's.
+        row = self.notifications.get_thread(thread_id) if is_owner(principal, owners) else None
+        if row and row["principal"] not in (None, UNKNOWN_PRINCIPAL):
+            principal = row["principal"]
+        return Viewer(principal, owners, records.get_lineage(thread_id))
 
     @functools.cached_property
     def adjudicator(self) -> Adjudicator | None:

@@ -15,7 +15,7 @@ from threadkeeper.core.formatting import format_count, format_size
 from threadkeeper.core.paths import get_model_directory, get_user_config_path
 from threadkeeper.inference.model_files import DOWNLOAD_SIZE_BYTES, is_model_downloaded
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads import get_direct_chat_principals, load_threads
 from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
 from threadkeeper.storage.database import find_damage
@@ -25,6 +25,7 @@ from threadkeeper.storage.worker_lock import get_worker_process_id
 
 FAILURE_WINDOW_SECONDS = 86_400
 MAX_FAILURES_SHOWN = 3
+MAX_PRINCIPALS_SHOWN = 5
 MAX_TURN_SECONDS = 3600
 """A thread that was written this long after the last hook call shows that hooks are being skipped."""
 
@@ -38,6 +39,7 @@ def collect_diagnoses(context: Context) -> Iterator[Diagnosis]:
     examinations: dict[str, Callable[[Context], Iterator[Diagnosis]]] = {
         "config": _diagnose_config,
         **{runtime: functools.partial(_diagnose_runtime, runtime) for runtime in runtimes},
+        "owners": _diagnose_owners,
         "model": _diagnose_model,
         "storage": _diagnose_storage,
         "worker": _diagnose_worker,
@@ -77,6 +79,13 @@ def _diagnose_runtime(runtime: str, context: Context) -> Iterator[Diagnosis]:
             result += f", although a thread was written {_format_time(updated_at)}"
             repair = f"Restart {runtime}, approve the hooks if it asks, and make sure that it loads your user settings."
     yield Diagnosis(f"{runtime} hook calls", result, repair)
+
+
+def _diagnose_owners(context: Context) -> Iterator[Diagnosis]:
+    principals = set(get_direct_chat_principals(context).values())
+    if principals and not context.config.owners:
+        result = f"none of the chat principals ({', '.join(sorted(principals)[:MAX_PRINCIPALS_SHOWN])}) can confirm a fix"
+        yield Diagnosis("owners", result, "Run `threadkeeper install --owner=PRINCIPAL` with the one that is you.")
 
 
 def _diagnose_model(_: Context) -> Iterator[Diagnosis]:

@@ -116,6 +116,7 @@ def _publish_thread(context: Context, thread: Thread, *, is_size_silenced: bool)
     row = context.notifications.get_thread(thread.id)
     columns: dict[str, object] = {
         "active_at": max(thread.updated_at, row["active_at"] if row else 0),
+        "size_bytes": thread.size_bytes,
         "compaction_threshold": thread.compaction_threshold,
         "compaction_count": thread.compaction_count,
         "is_size_silenced": is_size_silenced,

@@ -9,6 +9,7 @@ import msgspec
 
 from threadkeeper.core.errors import ConfigError
 from threadkeeper.core.findings import Finding
+from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME, find_project_root
 from threadkeeper.pipeline.context import Context
@@ -33,6 +34,12 @@ def load_threads(context: Context, workspaces: Sequence[str] | None, *, with_thr
 def index_messages(context: Context, threads: Sequence[Thread]) -> None:
     """Bring the messages of `threads` in `context.index` up to date, and set each thread's `profile`."""
     _retry_after_corruption(context, lambda: update_message_index(context, threads))
+
+
+def get_direct_chat_principals(context: Context) -> dict[str, str]:
+    """Return the sender of each direct chat that a runtime bookmarks itself, by the thread's ID."""
+    threads = (thread for thread in list_runtime_threads(context) if thread.bookmark_key and not thread.is_group)
+    return {item.id: item.principal for item in threads if item.principal not in (LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL)}
 
 
 def collect_thread_findings(context: Context, snapshot: WorkspaceSnapshot) -> list[Finding]:

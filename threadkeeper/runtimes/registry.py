@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 RUNTIME_NAMES: tuple[str, ...] = (
     "claude-code",
     "codex",
+    "openclaw",
 )
 FILE_OWNER_ORDER: tuple[str, ...] = ("openclaw", "codex", "claude-code", "gemini-cli", "opencode", "pi")
 """An instruction file that no runtime in use loads is attributed to the first of these that does."""

@@ -43,7 +43,7 @@ MIGRATIONS = (
         prompt_count INTEGER NOT NULL DEFAULT 0, last_reply_prompt INTEGER,
         compacted_at REAL NOT NULL DEFAULT 0, compaction_times TEXT NOT NULL DEFAULT '[]',
         -- Written with each publication.
-        context_tokens INTEGER NOT NULL DEFAULT 0, compaction_threshold INTEGER,
+        size_bytes INTEGER NOT NULL DEFAULT 0, context_tokens INTEGER NOT NULL DEFAULT 0, compaction_threshold INTEGER,
         compaction_count INTEGER NOT NULL DEFAULT 0, is_size_silenced INTEGER NOT NULL DEFAULT 0
     ) WITHOUT ROWID;
     CREATE TABLE deliveries (
@@ -135,6 +135,11 @@ class NotificationStore:
         row = (old_thread_id, runtime, principal, text, launch_directory, bookmark_key, new_thread_id, time.time())
         query = "INSERT OR REPLACE INTO handoffs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         self.connection.execute(query, (*row, requires_clear, is_fallback))
+
+    def redirect_thread(self, thread_id: str, new_thread_id: str) -> None:
+        """Address the messages and the handoff for `thread_id` to `new_thread_id`."""
+        for table, column in (("messages", "thread_id"), ("handoffs", "new_thread_id")):
+            self.connection.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new_thread_id, thread_id))
 
     def list_handoffs(self, runtime: str) -> list[sqlite3.Row]:
         """Return the handoffs for `runtime`, newest first."""

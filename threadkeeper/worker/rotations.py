@@ -114,7 +114,7 @@ def run_restore_job(context: Context, payload: dict[str, Any]) -> float | None:
     may_be_open = isinstance(step, BridgeStep) and step.bookmark.store.stop_command is not None
     if delay := _get_poll_delay(context, new_thread, may_be_open):
         return delay
-    step.restore_bookmark()
+    step.restore_bookmark(context)
     return None
 
 

@@ -43,10 +43,14 @@ class RotationStep(Step, kw_only=True):
         """A process that holds the new thread, or a bridge at the end of a turn, takes the bookmark back."""
         new_thread = self.find_new_thread(context) if self.is_undo else None
         if new_thread and (get_activity(context, new_thread) != "closed" or get_settle_delay(new_thread)):
-            payload = {"steps": encode_steps([self]), "thread": msgspec.json.encode(new_thread).decode()}
-            context.jobs.enqueue_job("restore_bookmark", payload, priority=PRIORITY_USER)
+            self.queue_restore(context, new_thread)
 
-    def restore_bookmark(self) -> None:
+    def queue_restore(self, context: Context, thread: Thread) -> None:
+        """Have the worker call `restore_bookmark` once `thread` is no longer in use."""
+        payload = {"steps": encode_steps([self]), "thread": msgspec.json.encode(thread).decode()}
+        context.jobs.enqueue_job("restore_bookmark", payload, priority=PRIORITY_USER)
+
+    def restore_bookmark(self, context: Context) -> None:
         """Point the bookmark at the old thread if it names the new one."""
         raise NotImplementedError
 
@@ -100,13 +104,25 @@ class BookmarkStep(RotationStep, kw_only=True):
         return f"Continue thread {self.thread.id} again. The new thread is kept if it has been used."
 
     def revert(self, context: Context) -> None:
-        if not self.is_rollback_too_late(context):
-            if not self.plan.is_detached and not self.plan.bookmark_key:
-                self.schedule_second_revert(context)
-            self.restore_bookmark()
+        if self.is_rollback_too_late(context):
+            return
+        if not self.plan.is_detached and not self.plan.bookmark_key:
+            self.schedule_second_revert(context)
+        elif self.is_undo and self.plan.bookmark_key:  # A chat's bookmark never moves during a turn.
+            module = load_bookmark_module(self.plan.runtime)
+            current_id = module.get_bookmarked_thread_id(self.plan.launch_directory, self.plan.bookmark_key)
+            current = find_thread(context, self.thread.workspace, current_id)
+            if current and get_activity(context, current) == "running":
+                self.queue_restore(context, current)
+                return
+        self.restore_bookmark(context)
 
-    def restore_bookmark(self) -> None:
+    def restore_bookmark(self, context: Context) -> None:
         load_bookmark_module(self.plan.runtime).revert_rotation(self.plan)
+        if restored_id := self.plan.restored_thread_id:
+            context.thread_records.record_principals({restored_id: self.thread.principal})
+            context.thread_records.record_rotation(self.thread.id, restored_id)
+            context.notifications.redirect_thread(self.thread.id, restored_id)
 
     def _require_no_new_turn(self, context: Context) -> None:
         if not self.is_cleared:
@@ -197,8 +213,8 @@ class BridgeStep(RotationStep, kw_only=True):
         if not self.is_rollback_too_late(context):
             context.jobs.cancel_job("verify_rotation", self.job_key)
             self.schedule_second_revert(context)
-            self.restore_bookmark()
+            self.restore_bookmark(context)
 
-    def restore_bookmark(self) -> None:
+    def restore_bookmark(self, context: Context) -> None:
         if self.plan.new_thread_id and self.bookmark.read_thread_id() == self.plan.new_thread_id:
             self.bookmark.swap_thread_id(self.plan.new_thread_id, self.thread.id)

@@ -29,8 +29,10 @@ def can_inherit_words(context: Context, thread: Thread, principal: str) -> bool:
     """Return whether the successor of `thread` may receive what `principal` said in it or in its predecessors."""
     owners = context.config.owner_names
     is_owners_thread = is_owner(thread.principal, owners)
-    return principal == thread.principal or (
-        is_owners_thread and (principal == UNKNOWN_PRINCIPAL or is_owner(principal, owners))
+    return (
+        thread.is_group
+        or principal == thread.principal
+        or (is_owners_thread and (principal == UNKNOWN_PRINCIPAL or is_owner(principal, owners)))
     )
 
 
@@ -51,6 +53,8 @@ def collect_lessons(context: Context, thread: Thread, project_threads: Sequence[
             (finding or commitment.state == "open")
             and commitment.is_trusted
             and not lineage.isdisjoint(commitment.thread_ids)
+            # A commitment that was also made elsewhere may quote words that the group has not read.
+            and (not thread.is_group or lineage.issuperset(commitment.thread_ids))
             and can_inherit_words(context, thread, commitment.principal)
             and dismissals.get(commitment.finding_id) != Dismissal(expires_at=None, is_by_agent=False)
         ):

@@ -23,3 +23,28 @@ def get_config_path() -> str:
 
 def get_default_workspace() -> str:
     return expand_path(os.environ.get("OPENCLAW_WORKSPACE_DIR") or os.path.join(get_state_directory(), "workspace"))
+
+
+def get_agents_directory() -> str:
+    return os.path.join(get_state_directory(), "agents")
+
+
+def list_agent_directories() -> list[str]:
+    root = get_agents_directory()
+    try:
+        return [os.path.join(root, name) for name in sorted(os.listdir(root))]
+    except FileNotFoundError, NotADirectoryError:
+        return []
+
+
+def get_database_path(agent_directory: str) -> str:
+    return os.path.join(agent_directory, "agent", "openclaw-agent.sqlite")
+
+
+def get_sessions_directory(agent_directory: str) -> str:
+    """Return where releases before 2026.8 keep transcripts and `sessions.json`."""
+    return os.path.join(agent_directory, "sessions")
+
+
+def get_plugin_directory() -> str:
+    return os.path.join(get_state_directory(), "extensions", "threadkeeper")

@@ -23,7 +23,7 @@ class RuntimeDatabase:
     def __init__(self, path: str) -> None:
         self.path = path
         try:
-            self.connection = sqlite3.connect(_build_uri(path), BUSY_TIMEOUT_SECONDS, uri=True, autocommit=True)
+            self.connection = sqlite3.connect(_build_uri(path), timeout=BUSY_TIMEOUT_SECONDS, uri=True)
         except sqlite3.Error as error:
             raise self._convert_error(error) from error
 

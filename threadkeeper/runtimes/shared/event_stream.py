@@ -66,7 +66,7 @@ def stream_events(
         parser, checkpoint_offset = parser_type(source, state), reader.offset
         for block in reader.read_blocks():
             for line in block.split_lines():
-                if (record := _decode_line(parser, line, profile)) is not None:
+                if (record := decode_line(parser, line, profile)) is not None:
                     for event in parser.parse_record(record, line.number):
                         if isinstance(event, Message):
                             profile.add_growth_sample(event.timestamp)
@@ -77,7 +77,7 @@ def stream_events(
         yield _build_checkpoint(reader, profile, state)
 
 
-def _decode_line[Record](parser: EventParser[Record, Any], line: Line, profile: ContentProfile) -> Record | None:
+def decode_line[Record](parser: EventParser[Record, Any], line: Line, profile: ContentProfile) -> Record | None:
     """Return the record of `line`, and add the line to `profile`."""
     if line.size_bytes > profile.largest_line_bytes:
         profile.largest_line, profile.largest_line_bytes = line.number, line.size_bytes

@@ -1,0 +1,47 @@
+"""Calls a method of the running gateway through OpenClaw's command line, which takes the token from its config."""
+
+import json
+import shutil
+import subprocess
+
+from threadkeeper.core.errors import ConflictError, ThreadkeeperError
+from threadkeeper.core.redaction import redact_secrets
+
+TIMEOUT_SECONDS = 600
+"""The gateway copies all rows of the thread before it answers."""
+MAX_CAUSE_LENGTH = 300
+
+
+def find_executable() -> str:
+    if executable := shutil.which("openclaw"):
+        return executable
+    raise ThreadkeeperError("`openclaw` is not on PATH, and only its gateway can move the bookmark; add it to PATH")
+
+
+def call_gateway(method: str, **parameters: str) -> None:
+    """Raise ConflictError if the gateway refuses because of a turn, and ThreadkeeperError for any other failure."""
+    options = ["--json", "--timeout", str(TIMEOUT_SECONDS * 1000), "--params", json.dumps(parameters)]
+    try:
+        result = subprocess.run(
+            [find_executable(), "gateway", "call", method, *options],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=TIMEOUT_SECONDS + 60,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise ThreadkeeperError(f"OpenClaw did not answer {method}; check `openclaw gateway status`") from error
+    if result.returncode == 0:
+        return
+    cause = redact_secrets(" ".join(_get_error_message(result).split()))[:MAX_CAUSE_LENGTH]
+    if "agent is working" in cause:
+        raise ConflictError("OpenClaw is in the middle of a turn, so its bookmark stays. Run the command again.")
+    raise ThreadkeeperError(f"OpenClaw's gateway failed {method} ({cause}); check `openclaw gateway status`")
+
+
+def _get_error_message(result: subprocess.CompletedProcess[str]) -> str:
+    try:
+        return str(json.loads(result.stdout)["error"]["message"])
+    except ValueError, LookupError, TypeError:
+        return result.stderr or result.stdout
