@@ -9,8 +9,8 @@ from torch.nn import functional
 from training.examples import Example
 
 
-def calibrate_head(head: nn.Linear, examples: Sequence[Example], logits: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the weight and the bias of `head` with the temperature and the class offsets that fit `examples` best.
+def calibrate_head(head: nn.Linear, examples: Sequence[Example], logits: Tensor) -> Tensor:
+    """Fold into `head` the temperature and the class offsets that fit `examples` best, and return the new `logits`.
 
     `logits` has a row for each example. If it has one column more than `head` has outputs, the first is constant.
     """
@@ -19,12 +19,17 @@ def calibrate_head(head: nn.Linear, examples: Sequence[Example], logits: Tensor)
     offsets = torch.zeros(head.out_features, requires_grad=True)
     optimizer = torch.optim.LBFGS([scale, offsets], max_iter=100, line_search_fn="strong_wolfe")
 
+    def transform_logits() -> Tensor:
+        return logits * scale + functional.pad(offsets, (logits.shape[1] - len(offsets), 0))
+
     def compute_loss() -> Tensor:
         optimizer.zero_grad()
-        padded_offsets = functional.pad(offsets, (logits.shape[1] - len(offsets), 0))
-        loss = functional.cross_entropy(logits * scale + padded_offsets, targets)
+        loss = functional.cross_entropy(transform_logits(), targets)
         loss.backward()
         return loss
 
     optimizer.step(compute_loss)
-    return (head.weight * scale).detach(), (head.bias * scale + offsets).detach()
+    with torch.no_grad():
+        head.weight.mul_(scale)
+        head.bias.mul_(scale).add_(offsets)
+        return transform_logits()

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from threadkeeper.inference.architecture import EMBEDDING_LAYER_COUNT, HIDDEN_SIZE
 from threadkeeper.inference.tokenizer import Tokenizer
-from training.examples import Example
+from training.examples import Example, list_related_pairs
 from training.network import Network
 from training.optimization import map_batches
 
@@ -28,12 +28,6 @@ def fit_embedding_head(
     pairs = random.Random(0).sample(pairs, min(pair_count, len(pairs)))
     features = compute_features(network, tokenizer, [text for pair in pairs for text in pair])
     return fit_projection(features[0::2], features[1::2])
-
-
-def list_related_pairs(examples: Sequence[Example]) -> list[tuple[str, ...]]:
-    """Return each pair with an entailment or a contradiction once."""
-    related = (example for example in examples if example.task == "relation" and not example.is_negative)
-    return sorted({tuple(sorted(example.texts)) for example in related})
 
 
 def compute_features(network: Network, tokenizer: Tokenizer, texts: Sequence[str]) -> Tensor:

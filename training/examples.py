@@ -53,6 +53,12 @@ def load_examples(tokenizer: Tokenizer, file_names: Iterable[str], clones_direct
     return list({example.texts: example for example in examples}.values())
 
 
+def list_related_pairs(examples: Iterable[Example]) -> list[tuple[str, ...]]:
+    """Return each pair with an entailment or a contradiction once."""
+    related = (example for example in examples if example.task == "relation" and not example.is_negative)
+    return sorted({tuple(sorted(example.texts)) for example in related})
+
+
 def _read_examples(tokenizer: Tokenizer, file_name: str, clones_directory: Path) -> Iterator[Example]:
     if file_name.startswith("durability_"):
         for group, label, user_text, reply in _read_rows(file_name):

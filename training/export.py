@@ -11,16 +11,13 @@ from training.layer_graph import build_layer_graph
 from training.network import LORA_SCALE, Network
 
 
-def write_adapter(network: Network, heads: dict[str, tuple[Tensor, Tensor]]) -> None:
-    """Write the low-rank updates of `network`, times `LORA_SCALE`, and each task's (weight, bias) in `heads`."""
+def write_adapter(network: Network, embedding_head: tuple[Tensor, Tensor]) -> None:
+    """Write the parameters of `network`, with `LORA_SCALE` folded in, and the weight and the bias `embedding_head`."""
     tensors = {
-        name: (tensor * (LORA_SCALE if name.endswith(".up") else 1)).half()
-        for name, tensor in network.layers.state_dict(prefix="layers.").items()
+        name: tensor * (LORA_SCALE if name.endswith(".up") else 1) for name, tensor in network.state_dict().items()
     }
-    for task, (weight, bias) in heads.items():
-        tensors[f"{task}_head.weight"] = weight.half() if task == "embedding" else weight
-        tensors[f"{task}_head.bias"] = bias
-    content = safetensors.torch.save({name: tensor.detach().contiguous() for name, tensor in tensors.items()})
+    tensors["embedding_head.weight"], tensors["embedding_head.bias"] = embedding_head
+    content = safetensors.torch.save({name: tensor.half().contiguous() for name, tensor in tensors.items()})
     write_file_atomically(str(ADAPTER_PATH), content, SHARED_FILE_MODE)
 
 

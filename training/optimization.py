@@ -20,7 +20,7 @@ _LOSS_DIVISOR = 24  # The typical number of examples in a step.
 _THREAD_COUNT = 2
 _RIDGE_PENALTY = 1.0
 _WARMUP_STEP_COUNT = 30
-_DECAY_FRACTION = 0.5
+_LEARNING_RATE = 5e-4
 _CHECKPOINT_INTERVAL = 20
 
 _logger = logging.getLogger(__name__)
@@ -61,10 +61,11 @@ def initialize_durability_head(network: Network, examples: Sequence[Example]) ->
 
 
 def train_network(
-    network: Network, epochs: Iterable[Sequence[Example]], step_count: int, learning_rate: float, checkpoint_path: Path
+    network: Network, epochs: Iterable[Sequence[Example]], step_count: int, decay_step_count: int, checkpoint_path: Path
 ) -> Errors:
     """Train on `epochs` for `step_count` steps, resuming from `checkpoint_path` if an interrupted run left it.
 
+    The learning rate falls linearly during the last `decay_step_count` steps.
     Return each example's prediction error when it was last drawn, which identifies the hard ones at no cost.
     """
     parameters = list(network.parameters())
@@ -95,9 +96,9 @@ def train_network(
             losses, gradients = zip(*pool.map(compute_gradients, batches), strict=True)
             for parameter, first, *others in zip(parameters, *gradients, strict=True):
                 parameter.grad = sum(others, first).contiguous()
-            factor = min(step / _WARMUP_STEP_COUNT, 1, (1 - step / (step_count + 1)) / _DECAY_FRACTION)
+            factor = min(step / _WARMUP_STEP_COUNT, 1, (step_count + 1 - step) / (decay_step_count + 1))
             for group in optimizer.param_groups:
-                group["lr"] = learning_rate * group["share"] * factor
+                group["lr"] = _LEARNING_RATE * group["share"] * factor
             optimizer.step()
             loss_sum += sum(losses)
             if step % _CHECKPOINT_INTERVAL == 0 or step == step_count:
