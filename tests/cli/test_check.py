@@ -80,3 +80,11 @@ def test_dismissal_by_the_agent_only_demotes(workspace, expired_ids, monkeypatch
 def test_team_can_commit_suppressions(workspace, expired_ids, suppression, remaining_count):
     (workspace / ".threadkeeper.yaml").write_text(f"suppress:\n  - {suppression.format(expired_ids[0])}\n")
     assert len(list_severities()) == remaining_count
+
+
+def test_instructions_only_ignores_threads_and_personal_files(workspace, home, expired_ids):
+    ClaudeCodeThread(workspace).add_exchange("Hello.", "x" * 20_000)
+    (workspace / ".threadkeeper.yaml").write_text("thresholds: {thread_size_mb: 0.01}\n")
+    (home / ".claude" / "CLAUDE.md").write_text("- Until 2026-04-01, do not rename branches.\n")
+    assert len(list_severities()) == len(expired_ids) + 2
+    assert {finding["id"] for finding in collect_findings("--no-model", "--instructions-only")} == set(expired_ids)

@@ -12,7 +12,7 @@ from threadkeeper.core.atomic_files import write_file_atomically
 from threadkeeper.core.formatting import format_count
 from threadkeeper.core.paths import get_cache_path
 from threadkeeper.core.workspace import find_workspace_root
-from threadkeeper.pipeline.check import CheckResult, run_check
+from threadkeeper.pipeline.check import CheckResult, check_instruction_files, run_check
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory_backlog import measure_backlog
 from threadkeeper.pipeline.threads import load_threads
@@ -29,9 +29,18 @@ TIME_BUDGET_SECONDS = 16
 @click.option("--hints", "show_hints", is_flag=True, help="List every warning, and the less certain findings too.")
 @click.option("--wait", is_flag=True, help="Finish all the work, however long it takes.")
 @click.option("--no-model", is_flag=True, help="Skip the detectors that need the local model.")
+@click.option(
+    "--instructions-only", is_flag=True, help="Check only the files in the workspace, as for CI. Implies --wait."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print all findings as JSON. Implies --wait.")
 def command(
-    directories: tuple[str, ...], check_all: bool, show_hints: bool, wait: bool, no_model: bool, as_json: bool
+    directories: tuple[str, ...],
+    check_all: bool,
+    show_hints: bool,
+    wait: bool,
+    no_model: bool,
+    instructions_only: bool,
+    as_json: bool,
 ) -> None:
     """Report what needs maintenance, most severe first, each with its fix.
 
@@ -40,9 +49,10 @@ def command(
     if not (no_model or as_json):
         _offer_model_once()
     with open_context(use_model=not no_model) as context:
-        if not (wait or as_json):
+        if not (wait or as_json or instructions_only):
             context.set_deadline(time.monotonic() + TIME_BUDGET_SECONDS)
-        result = run_check(context, select_workspaces(context, directories, include_all=check_all))
+        check_workspaces = check_instruction_files if instructions_only else run_check
+        result = check_workspaces(context, select_workspaces(context, directories, include_all=check_all))
         backlog = measure_backlog(context, [thread for snapshot in result.snapshots for thread in snapshot.threads])
         if as_json:
             findings = [convert_finding_to_json(finding) for finding in result.findings]

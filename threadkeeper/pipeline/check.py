@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from threadkeeper.core.findings import Finding
+from threadkeeper.core.paths import is_within
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import find_project_root
 from threadkeeper.pipeline.commitments import collect_commitment_findings, update_commitments
@@ -38,7 +39,7 @@ class CheckResult(NamedTuple):
 
 def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
     """Check `workspaces`, which are workspace roots. Excluded ones are skipped."""
-    workspaces = [workspace for workspace in dict.fromkeys(workspaces) if not context.config.is_excluded(workspace)]
+    workspaces = _filter_workspaces(context, workspaces)
     threads = load_threads(context, workspaces)
     with _limit_time(context, INDEX_TIME_SHARE):
         index_messages(context, threads)
@@ -73,6 +74,26 @@ def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
             if key not in reported_keys:
                 reported_keys.add(key)
                 findings.append(finding)
+    return _build_result(context, snapshots, findings)
+
+
+def check_instruction_files(context: Context, workspaces: Sequence[str]) -> CheckResult:
+    """Check only the files inside `workspaces`, so that every clone gets the same result. Nothing is published."""
+    snapshots = [build_snapshot(context, workspace, []) for workspace in _filter_workspaces(context, workspaces)]
+    findings: list[Finding] = []
+    for snapshot in snapshots:
+        snapshot.files = [file for file in snapshot.files if is_within(file.path, snapshot.workspace)]
+        found = [*collect_rule_findings(context, snapshot), *collect_configuration_findings(context, snapshot)]
+        found = [item for item in found if all(is_within(cited.path, snapshot.workspace) for cited in item.evidence)]
+        findings += apply_dismissals(context, snapshot, found)
+    return _build_result(context, snapshots, findings)
+
+
+def _filter_workspaces(context: Context, workspaces: Sequence[str]) -> list[str]:
+    return [workspace for workspace in dict.fromkeys(workspaces) if not context.config.is_excluded(workspace)]
+
+
+def _build_result(context: Context, snapshots: list[WorkspaceSnapshot], findings: list[Finding]) -> CheckResult:
     is_model_missing = context.use_model and context.inference is None
     visible_findings = sort_findings(filter_visible_findings(context.viewer, findings))
     return CheckResult(visible_findings, snapshots, is_model_missing, context.has_pending_work)
