@@ -7,6 +7,7 @@ differ in spacing. It only selects candidates: the decoded record decides.
 
 import codecs
 import contextlib
+import functools
 import io
 import itertools
 import os
@@ -116,6 +117,7 @@ class JsonlReader:
         return max(self.offset, self._status.st_size)
 
     def read_blocks(self) -> Iterator[Block]:
+        _prevent_heap_trimming()
         while not self.has_incomplete_line and (block := self._read_block()):
             self._recent_blocks.append(block)
             yield block
@@ -240,6 +242,16 @@ def read_first_records[T](path: str, decoder: msgspec.json.Decoder[T], max_line_
         raise UnreadableFileError(path, "not a transcript in UTF-8 JSON Lines; restore the file or move it away")
 
 
+def read_last_records[T](path: str, decoder: msgspec.json.Decoder[T], max_bytes: int = BLOCK_BYTES) -> Iterator[T]:
+    """Yield the records that lie wholly within the last `max_bytes` of the plain file `path`, last first."""
+    with open(path, "rb") as stream:
+        stream.seek(max(os.fstat(stream.fileno()).st_size - max_bytes, 0))
+        lines = stream.read(max_bytes).split(b"\n")
+    for content in reversed(lines):
+        if (record := decode_record(decoder, content)) is not None:
+            yield record
+
+
 def decode_record[T](decoder: msgspec.json.Decoder[T], content: bytes | str | msgspec.Raw) -> T | None:
     """Return None if `content` is invalid or has another shape. Invalid characters become U+FFFD."""
     try:
@@ -278,6 +290,12 @@ def build_file_source(runtime: str, path: str) -> ThreadSource | None:
         return None
     signature = f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}"
     return ThreadSource(runtime, path, status.st_size, status.st_mtime, signature)
+
+
+@functools.cache
+def _prevent_heap_trimming() -> None:
+    """Freeing one large allocation raises glibc's trim threshold. Without it, page faults take a quarter of a scan."""
+    bytes(MAX_LINE_BYTES)
 
 
 def _scan_lines(content: bytes) -> tuple[int, bytes]:
