@@ -1,4 +1,5 @@
 import hashlib
+import os
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from click.testing import CliRunner
 
 from threadkeeper.cli.main import root_command
 from threadkeeper.core.formatting import format_size
+from threadkeeper.core.paths import get_model_directory
 from threadkeeper.inference.download import DownloadError, download_files
 from threadkeeper.inference.model_files import BASE_REPOSITORY, BASE_REVISION, DOWNLOAD_SIZE_BYTES, ModelFile
 
@@ -54,6 +56,12 @@ def test_download_stores_the_pinned_file_and_reports_progress(hub, tmp_path):
     assert (tmp_path / "models" / FILE.name).read_bytes() == CONTENT
     assert reports == sorted(reports)
     assert (reports[0], reports[-1]) == ((0, len(CONTENT)), (len(CONTENT), len(CONTENT)))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no permission bits")
+def test_download_creates_the_cache_directory_as_private(hub):
+    download_files(get_model_directory(), [FILE])
+    assert get_model_directory().parent.stat().st_mode & 0o777 == 0o700
 
 
 def test_intact_file_needs_no_request_and_no_write(hub, home):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from threadkeeper.core.directories import create_private_directory, get_cache_directory
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.inference.model_files import BASE_FILES, BASE_REPOSITORY, BASE_REVISION, ModelFile
 
@@ -51,6 +52,8 @@ def download_files(
         missing_files = [file for file in files if not file.has_expected_content(model_directory / file.name)]
         if not missing_files:
             return
+        if model_directory.is_relative_to(get_cache_directory()):
+            create_private_directory(get_cache_directory())  # It will also hold the index of the user's messages.
         model_directory.mkdir(parents=True, exist_ok=True)
         total_bytes = sum(file.size_bytes for file in missing_files)
         completed_bytes = 0
