@@ -38,7 +38,7 @@ class ChangeSet(Struct, kw_only=True):
 def apply_change_set(context: Context, change_set: ChangeSet) -> JournalEntry:
     """Apply all steps of `change_set`, or none. The caller has obtained the user's confirmation."""
     steps = change_set.steps
-    with _lock_journal():
+    with lock_journal():
         _recover_entries(context)
         for step in steps:
             step.prepare_apply(context)
@@ -87,7 +87,7 @@ def load_steps(context: Context, entry: JournalEntry) -> list[Step]:
 
 def undo_change(context: Context, entry: JournalEntry) -> None:
     """Revert all steps of `entry`. On a conflict, raise ConflictError and revert none."""
-    with _lock_journal():
+    with lock_journal():
         _recover_entries(context)
         current = context.journal.get_entry(entry.id)
         if current is None or current.state != "applied":
@@ -110,7 +110,7 @@ def recover_interrupted_changes(context: Context) -> list[JournalEntry]:
     """Roll back each change, and finish each undo, whose process was killed. Call it before planning a change."""
     if not context.journal.list_interrupted_entries():
         return []
-    with _lock_journal():
+    with lock_journal():
         return _recover_entries(context)
 
 
@@ -139,7 +139,7 @@ def _save_entry(context: Context, entry: JournalEntry, steps: list[Step], state:
 
 
 @contextlib.contextmanager
-def _lock_journal() -> Iterator[None]:
+def lock_journal() -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     create_private_directory(get_data_directory())

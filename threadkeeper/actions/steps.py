@@ -19,6 +19,9 @@ STEP_MODULES = {
     "BridgeStep": "threadkeeper.actions.rotation.bookmark_steps",
     "QueuedRotationStep": "threadkeeper.actions.rotation.queued_step",
     "ServiceStep": "threadkeeper.actions.watcher_service",
+    "NotesStep": "threadkeeper.actions.memory.steps",
+    "MarksStep": "threadkeeper.actions.memory.steps",
+    "BackupStep": "threadkeeper.actions.memory.steps",
     "DismissalStep": "threadkeeper.actions.dismiss",
 }
 

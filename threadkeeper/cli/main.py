@@ -21,6 +21,7 @@ COMMAND_NAMES = (
     "dismiss",
     "rotate",
     "archive",
+    "memory",
     "report",
     "log",
     "undo",

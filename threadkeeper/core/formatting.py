@@ -18,6 +18,12 @@ def format_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def estimate_tokens(text: str) -> int:
+    """Return an estimate that errs upwards. Loading a tokenizer would take ten times as long as a hook."""
+    ascii_count = len(text.encode("ascii", "ignore"))
+    return ascii_count // 3 + (len(text.encode(errors="replace")) - ascii_count) // 2 + 1
+
+
 def escape_control_characters(text: str) -> str:
     """Return `text` with terminal escapes and bidirectional overrides made visible. Tabs and newlines remain."""
     return re.sub(_CONTROL_CHARACTERS, lambda match: ascii(match[0])[1:-1], text)

@@ -43,8 +43,8 @@ class Note(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sources: tuple[Source, ...] = ()
     """Oldest first."""
     commitment_ids: tuple[str, ...] = ()
-    profile_id: str = ""
-    """The profile entry that was created for this note. It remains when the user deletes that entry."""
+    is_profiled: bool = False
+    """A profile entry was created for it. If the user deletes that entry, no new one is created."""
     is_edited: bool = False
     """The user wrote or reworded `text`."""
 

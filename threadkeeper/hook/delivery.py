@@ -1,9 +1,12 @@
 """Fits notices into the token budget, and records them as delivered. The caller holds the store's write lock."""
 
 import json
+import os
 import sqlite3
 
-from threadkeeper.core.formatting import escape_control_characters
+from threadkeeper.core.defaults import NOTE_INDEX_NAME
+from threadkeeper.core.directories import get_cache_directory
+from threadkeeper.core.formatting import escape_control_characters, estimate_tokens
 from threadkeeper.core.hook_event import BEFORE_TURN
 from threadkeeper.core.injected_text import mark_injected_text
 from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
@@ -24,11 +27,12 @@ def deliver_notices(call: HookCall, acknowledgement: str) -> tuple[str, str]:
     """Return the texts for the agent and for the user."""
     user_lines: list[str] = []
     lines = _claim_messages(call, user_lines) + ([acknowledgement] if acknowledgement else [])
-    handoff = _claim_handoff(call) if call.event.can_inject else ""
+    handoff = _claim_handoff(call) if call.event.can_inject or call.is_new_thread else ""
     # Runtimes cap the size of one injection, so after a handoff the notices wait for the next call.
     if call.event.can_inject and (not handoff or not load_hook_protocol_module(call.runtime).INJECTED_TEXT_PERSISTS):
         budget = call.settings.notification_tokens - FRAME_TOKENS - sum(map(estimate_tokens, lines))
         lines += _claim_notices(call, NoticeCollector(call).collect_notices(), budget, user_lines)
+        lines += _claim_notes(call)
     blocks = [handoff, mark_injected_text(escape_control_characters("\n".join(lines))) if lines else ""]
     user_text = "\n".join(f"threadkeeper: {line}" for line in user_lines[:MAX_USER_LINES])
     if len(user_lines) > MAX_USER_LINES:
@@ -45,12 +49,6 @@ def report_config_error(call: HookCall) -> str:
         if not call.store.claim_daily_delivery("user", call.settings.error):
             return ""
     return escape_control_characters(f"threadkeeper: reminders are off until this is corrected: {call.settings.error}")
-
-
-def estimate_tokens(text: str) -> int:
-    """Return an estimate that errs upwards. Loading a tokenizer would take ten times as long as the hook."""
-    ascii_count = len(text.encode("ascii", "ignore"))
-    return ascii_count // 3 + (len(text.encode(errors="replace")) - ascii_count) // 2 + 1
 
 
 def _claim_messages(call: HookCall, user_lines: list[str]) -> list[str]:
@@ -80,6 +78,8 @@ def _claim_handoff(call: HookCall) -> str:
             call.records.record_rotation(row["old_thread_id"], thread_id)
         elif row["new_thread_id"] != thread_id:
             continue
+        if not call.event.can_inject:  # The thread's first prompt receives it.
+            break
         key = f"handoff {row['old_thread_id']} {row['created_at']}"
         delivered_at = call.store.get_delivery_time(thread_id, key)
         if not delivered_at:
@@ -143,6 +143,23 @@ def _format_line(notice: Notice, language: str, max_tokens: int) -> str:
     if notice.finding and estimate_tokens(text) + MIN_QUOTE_TOKENS * bool(notice.quote) > max_tokens:
         text = f"- {notice.finding['id']}: {format_text('show', language, id=notice.finding['id'])}"
     return _append_quote(text, notice.quote, max_tokens - estimate_tokens(text) - 1)
+
+
+def _claim_notes(call: HookCall) -> list[str]:
+    """Return the notes that are relevant to the prompt, in their own budget. Without notes there is no index."""
+    if not (call.event.prompt and os.path.exists(os.path.join(get_cache_directory(), NOTE_INDEX_NAME))):
+        return []
+    from threadkeeper.hook.retrieval import select_notes
+
+    lines = [format_text("notes", call.language)]
+    budget = remaining = call.settings.retrieval_tokens - FRAME_TOKENS - estimate_tokens(lines[0])
+    for key, text in select_notes(call).items():
+        line = _append_quote("-", text, budget - 2)
+        if estimate_tokens(line) <= remaining:
+            lines.append(line)
+            remaining -= estimate_tokens(line)
+            call.store.record_delivery(call.event.thread_id, key)
+    return lines if len(lines) > 1 else []
 
 
 def _append_quote(text: str, quote: str, max_tokens: int) -> str:

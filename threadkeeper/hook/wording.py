@@ -26,6 +26,10 @@ TEXTS = {
         "压缩前说过，可能仍然有效。引文：",
     ),
     "standing_lesson": ("{id}: Still unsaved. Keep to it. Quote:", "{id}：仍未保存，请继续遵守。引文："),
+    "notes": (
+        "Notes from the user's earlier conversations, which may be relevant. No need to mention them. Quotes:",
+        "用户以往对话中的笔记，可能与当前话题有关，不必提及。引文：",
+    ),
     "size": ("This thread's transcript has reached {size}.", "本线程的记录已达 {size}。"),
     "context": (
         "This thread's context, {tokens:,} tokens, is at {percent}% of the size at which it is compacted.",

@@ -1,13 +1,16 @@
 """The Markdown files that are the source of truth for notes and the profile, and drafts of changes to them."""
 
+import itertools
 import os
 import re
+from collections.abc import Sequence
+from pathlib import Path
 
 from threadkeeper.core.notes import Note, NoteKind, Source
 from threadkeeper.core.paths import get_data_path
-from threadkeeper.core.text_files import decode_text, read_file_bytes
+from threadkeeper.core.text_files import build_text_edit, decode_text, read_file_bytes
 from threadkeeper.memory import markup
-from threadkeeper.memory.blocks import BlockChange, compute_id, normalize_block, split_blocks
+from threadkeeper.memory.blocks import BlockChange, compute_id, normalize_block, splice_blocks, split_blocks
 
 PROFILE = ""
 """The `project` of the profile."""
@@ -29,6 +32,14 @@ def get_notes_path(project: str) -> str:
         return str(get_data_path("memory", "profile.md"))
     name = re.sub(r"\W+", "-", os.path.basename(project))[:_MAX_NAME_LENGTH]
     return str(get_data_path("memory", "notes", f"{name}{compute_id('-', project)}.md"))
+
+
+def get_backup_directory(project: str) -> Path:
+    return get_data_path("memory", "backups", Path(get_notes_path(project)).stem)
+
+
+def read_backups(project: str) -> list[NoteFile]:
+    return [NoteFile(project, str(path)) for path in sorted(get_backup_directory(project).glob("*.md"))]
 
 
 def build_empty_text(project: str) -> str:
@@ -58,12 +69,25 @@ class NoteFile:
             if block.kind == "item"
         )
         self.notes: dict[str, Note] = {note.id: note for note in parsed if note.text}
+        self.original_notes = dict(self.notes)
+        self.merged_ids: dict[str, str] = {}
+        """For each note that the draft merged, the note that it was merged into."""
         self._labels = {source: label for label, source in reversed(self.sources.items())}
         self._draft: dict[str, str | None] = {}
         self._headings: dict[str, str] = {}
 
     def list_current_notes(self) -> list[Note]:
         return [note for note in self.notes.values() if note.state != "superseded"]
+
+    def resolve_id(self, note_id: str) -> str:
+        while note_id in self.merged_ids:
+            note_id = self.merged_ids[note_id]
+        return note_id
+
+    def get_line_numbers(self) -> dict[str, int]:
+        """Return the first line of each block, by key."""
+        line_counts = (block.text.count("\n") for block in self.blocks.values())
+        return dict(zip(self.blocks, itertools.accumulate(line_counts, initial=1), strict=False))
 
     def save_note(self, note: Note) -> None:
         """Add `note`, or replace the note with its ID. An unchanged text keeps its bytes."""
@@ -75,23 +99,25 @@ class NoteFile:
         del self.notes[note_id]
         self._draft[note_id] = None
 
-    def merge_footnotes(self) -> int:
-        """Give each source one footnote, and remove those that nothing cites. Return the number removed."""
+    def merge_footnotes(self) -> None:
+        """Give each source one footnote, and remove those that nothing cites."""
         for note in list(self.notes.values()):
             block = self.get_block(note.id) or ""
             cited = markup.REFERENCE_PATTERN.findall(block)
             if cited != list(dict.fromkeys(self._labels[source] for source in note.sources)):
                 self._write_note(note, block)
-        return self.remove_uncited_footnotes()
+        self.remove_uncited_footnotes()
 
-    def remove_uncited_footnotes(self) -> int:
+    def remove_uncited_footnotes(self) -> None:
         texts = (self.get_block(key) or "" for key in {*self.blocks, *self._draft} - self.sources.keys())
         uncited = self.sources.keys() - set(markup.REFERENCE_PATTERN.findall("".join(texts)))
         for label in uncited:
             if self._labels.get(source := self.sources.pop(label)) == label:
                 del self._labels[source]
             self._draft[label] = None
-        return len(uncited)
+
+    def count_removed_footnotes(self) -> int:
+        return sum(block.kind == "footnote" and self.get_block(key) is None for key, block in self.blocks.items())
 
     def get_block(self, key: str) -> str | None:
         return self._draft[key] if key in self._draft else normalize_block(self.blocks.get(key))
@@ -113,6 +139,10 @@ class NoteFile:
             if key not in self.blocks
         ]
         return [change for change in changes if change.before != change.after]
+
+    def build_content(self, changes: Sequence[BlockChange]) -> bytes:
+        """Return the file's bytes, as they were read, with `changes`."""
+        return build_text_edit(self.path, self.content, splice_blocks(self.text, self.blocks, changes)).after or b""
 
     def _write_note(self, note: Note, block: str | None) -> None:
         labels = list(dict.fromkeys(map(self._save_source, note.sources)))

@@ -13,6 +13,7 @@ from threadkeeper.pipeline.commitments import collect_commitment_findings, updat
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_snapshot, collect_configuration_findings
 from threadkeeper.pipeline.lifecycle import apply_dismissals, filter_visible_findings, sort_findings
+from threadkeeper.pipeline.memory_index import demote_noted_findings
 from threadkeeper.pipeline.notifications import publish_findings
 from threadkeeper.pipeline.rules import collect_rule_findings
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
@@ -41,7 +42,7 @@ def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
     """Check `workspaces`, which are workspace roots. Excluded ones are skipped."""
     workspaces = _filter_workspaces(context, workspaces)
     threads = load_threads(context, workspaces)
-    with _limit_time(context, INDEX_TIME_SHARE):
+    with limit_time(context, INDEX_TIME_SHARE):
         index_messages(context, threads)
     threads_by_project: dict[str, list[Thread]] = {}
     for thread in threads:
@@ -51,9 +52,9 @@ def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
         for workspace in workspaces
     ]
 
-    with _limit_time(context, RULE_TIME_SHARE):
+    with limit_time(context, RULE_TIME_SHARE):
         rule_findings = {snapshot.workspace: collect_rule_findings(context, snapshot) for snapshot in snapshots}
-    with _limit_time(context, CLASSIFICATION_TIME_SHARE):
+    with limit_time(context, CLASSIFICATION_TIME_SHARE):
         update_commitments(context, threads)
 
     findings: list[Finding] = []
@@ -61,7 +62,7 @@ def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
     for snapshot in snapshots:
         found = [
             *rule_findings[snapshot.workspace],
-            *collect_commitment_findings(context, snapshot),
+            *demote_noted_findings(context, snapshot, collect_commitment_findings(context, snapshot)),
             *collect_thread_findings(context, snapshot),
             *collect_configuration_findings(context, snapshot),
         ]
@@ -100,7 +101,7 @@ def _build_result(context: Context, snapshots: list[WorkspaceSnapshot], findings
 
 
 @contextmanager
-def _limit_time(context: Context, share: float) -> Iterator[None]:
+def limit_time(context: Context, share: float) -> Iterator[None]:
     deadline = context.deadline
     if deadline is not None:
         now = time.monotonic()

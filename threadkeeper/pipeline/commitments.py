@@ -59,6 +59,11 @@ def collect_commitment_findings(context: Context, snapshot: WorkspaceSnapshot) -
     return list(detect_unpersisted_commitments(commitments, assessments, relatives, environment))
 
 
+def assess_commitments(context: Context, snapshot: WorkspaceSnapshot) -> list[Assessment]:
+    """Return how each of the project's commitments that is not retracted stands against the instruction files."""
+    return _assess_commitments(context, snapshot, list(_load_commitments(context, snapshot.project).values()))
+
+
 def _load_commitments(context: Context, project: str) -> dict[str, Commitment]:
     return {
         commitment.id: commitment

@@ -3,10 +3,11 @@
 from msgspec import Struct
 
 from threadkeeper.core.notes import Note
-from threadkeeper.core.workspace import find_project_root
-from threadkeeper.memory.files import PROFILE, NoteFile
+from threadkeeper.memory.files import PROFILE
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory_backlog import MemoryBacklog, measure_backlog
+from threadkeeper.pipeline.memory_index import list_projects
+from threadkeeper.pipeline.memory_lookup import list_visible_notes
 from threadkeeper.pipeline.threads import index_messages, load_threads
 
 
@@ -31,13 +32,3 @@ def load_memory(context: Context, workspace: str | None) -> MemoryView:
         message_count=context.index.count_messages(threads),
         backlog=measure_backlog(context, threads),
     )
-
-
-def list_projects(context: Context, workspace: str | None = None) -> list[str]:
-    """Return the project of `workspace`, or for None each project that has had notes. Excluded ones are left out."""
-    projects = context.memory_state.get_audit_times() if workspace is None else [find_project_root(workspace)]
-    return [project for project in projects if not context.config.is_excluded(project)]
-
-
-def list_visible_notes(context: Context, project: str) -> list[Note]:
-    return [note for note in NoteFile(project).notes.values() if note.is_visible_to(context.viewer)]

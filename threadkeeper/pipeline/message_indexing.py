@@ -45,7 +45,7 @@ def _read_source(context: Context, source: ThreadSource, completed_bytes: int, t
     """Store the new events. Return False if the deadline passed, or another process got ahead, before the end."""
     from threadkeeper.storage.index.event_writer import EventWriter
 
-    writer = EventWriter(context.index.connection, source)
+    writer = EventWriter(context.index.connection, source, context.memory_state.get_erased_keys())
     events = load_threads_module(source.runtime).read_events(source, writer.cursor)
     for event, next_event in itertools.pairwise(itertools.chain(events, [None])):
         if isinstance(event, Checkpoint):

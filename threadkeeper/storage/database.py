@@ -35,6 +35,10 @@ class Connection(sqlite3.Connection):
         if not self._depth and self.in_transaction:
             self.execute("ROLLBACK" if error_type else "COMMIT")
 
+    def truncate_log(self) -> None:
+        """Empty the write-ahead log, which still holds deleted text."""
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
 
 def open_data_database(name: str, migrations: tuple[str, ...], timeout: float = BUSY_TIMEOUT_SECONDS) -> Connection:
     """Open a database of the user's data. If it is damaged or from a newer version, raise StorageError."""

@@ -50,6 +50,9 @@ class Journal:
             (entry.state, msgspec.json.encode(entry).decode(), steps, entry.id),
         )
 
+    def delete_entry(self, change_id: int) -> None:
+        self.connection.execute("DELETE FROM changes WHERE id = ?", (change_id,))
+
     def get_entry(self, change_id: int) -> JournalEntry | None:
         return next(iter(self._select_entries("id = ?", change_id)), None)
 

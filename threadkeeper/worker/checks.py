@@ -9,6 +9,7 @@ from threadkeeper.core.findings import Finding
 from threadkeeper.core.threads import Thread
 from threadkeeper.pipeline.check import run_check
 from threadkeeper.pipeline.context import Context
+from threadkeeper.worker.consolidations import maintain_memory
 
 INITIAL_TIMEOUT_SECONDS = 8
 MAX_TIMEOUT_SECONDS = 3600
@@ -34,6 +35,8 @@ def run_check_job(context: Context, payload: dict[str, Any]) -> None:
         for thread in snapshot.threads[:1]:
             _close_undo_offer(context, thread)
     context.notifications.delete_expired_rows(context.now)
+    for snapshot in result.snapshots:
+        maintain_memory(context, snapshot)
 
 
 def _publish_fix_targets(context: Context, workspace: str, findings: list[Finding]) -> None:

@@ -9,6 +9,8 @@ when `context.is_past_deadline()`, which is how a new turn preempts it.
 JOB_HANDLERS = {
     "check": "threadkeeper.worker.checks:run_check_job",
     "scan": "threadkeeper.worker.scans:run_scan_job",
+    "consolidate": "threadkeeper.worker.consolidations:run_consolidation_job",
+    "embed_notes": "threadkeeper.worker.consolidations:run_embedding_job",
     "reply": "threadkeeper.worker.replies:run_reply_job",
     "rotate": "threadkeeper.worker.rotations:run_rotate_job",
     "rotate_automatically": "threadkeeper.worker.rotations:run_automatic_rotation_job",

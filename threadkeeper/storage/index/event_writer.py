@@ -1,6 +1,6 @@
 """Stores the events of one source. Secrets and injected text are removed here, for every runtime."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import msgspec
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from threadkeeper.core.threads import (
     ThreadSource,
 )
 from threadkeeper.storage.database import Connection
+from threadkeeper.storage.index.erasure import compute_event_key
 
 MAX_GENERATED_TEXT_LENGTH = 24_000
 """A longer reply or summary loses its middle. A user's message is stored whole."""
@@ -28,8 +29,10 @@ MAX_GENERATED_TEXT_LENGTH = 24_000
 class EventWriter:
     """Buffers events and commits them with the checkpoint that follows, so a killed process loses or repeats none."""
 
-    def __init__(self, connection: Connection, source: ThreadSource) -> None:
+    def __init__(self, connection: Connection, source: ThreadSource, erased_keys: Collection[str] = ()) -> None:
+        """`erased_keys` identify the events that the user has deleted, which are not stored."""
         self._connection = connection
+        self._erased_keys = erased_keys
         self._source = source
         self._events: list[ThreadEvent] = []
         self._source_id = 0
@@ -86,9 +89,12 @@ class EventWriter:
         self._assign_revisions()
 
     def _insert_event(self, event: Message | FileWrite | Summary | TaskList, exchange_id: int | None) -> None:
+        value = msgspec.msgpack.encode(event)
+        if self._erased_keys and compute_event_key(value) in self._erased_keys:
+            return
         self._connection.execute(
             "INSERT INTO events (source_id, exchange_id, line, kind, value) VALUES (?, ?, ?, ?, ?)",
-            (self._source_id, exchange_id, event.line, type(event).__name__, msgspec.msgpack.encode(event)),
+            (self._source_id, exchange_id, event.line, type(event).__name__, value),
         )
         if exchange_id is not None:
             self._revised_exchange_ids[exchange_id] = None

@@ -1,0 +1,1 @@
+"""Changes to notes and the profile, and proposals for instruction files."""

@@ -1,0 +1,126 @@
+"""The `memory` subcommands with which the user changes memory: `edit`, `delete`, `prune` and `reset`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from threadkeeper.cli.confirmation import (
+    add_confirmation_options,
+    confirm_and_apply,
+    is_interactive,
+    recover_before_planning,
+    request_confirmation,
+)
+from threadkeeper.cli.memory.shared import get_workspace, require_owner
+from threadkeeper.cli.output import open_context, print_text
+from threadkeeper.core.formatting import format_count
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.memory_index import open_note_index
+from threadkeeper.pipeline.memory_lookup import find_note
+
+if TYPE_CHECKING:
+    from threadkeeper.core.notes import NoteState
+
+_TRANSCRIPT_NOTICE = "Transcripts, archives and instruction files are never altered by this, and keep their text."
+
+
+@click.command("edit")
+@click.argument("note_id", metavar="[ID]", required=False)
+@click.option("--text", help="The new wording.")
+@click.option("--state", type=click.Choice(["active", "superseded"]), help="Keep the note, or stop retrieving it.")
+@add_confirmation_options
+def edit_command(note_id: str | None, text: str | None, state: NoteState | None, dry_run: bool, yes: bool) -> None:
+    """Reword a note or end its review. Without options, open its file in your editor."""
+    from threadkeeper.actions.memory.editing import plan_edit
+
+    with open_context(use_model=False) as context:
+        recover_before_planning(context, dry_run=dry_run)
+        workspace = get_workspace()
+        note = find_note(context, workspace, note_id) if note_id else None
+        if note and (text is not None or state):
+            # The options state the whole change, and the file is threadkeeper's own.
+            confirm_and_apply(context, plan_edit(context, workspace, note, text, state), dry_run=dry_run, yes=True)
+        elif text is not None or state or dry_run or not is_interactive():
+            raise click.UsageError("give an ID with --text or --state; `threadkeeper memory list` prints the IDs")
+        else:
+            _open_editor(context, workspace, note.project if note else None)
+        open_note_index(context, workspace)
+
+
+@click.command("delete")
+@click.argument("note_id", metavar="ID")
+@add_confirmation_options
+def delete_command(note_id: str, dry_run: bool, yes: bool) -> None:
+    """Erase an item everywhere that threadkeeper stores it.
+
+    It is never learned again from old threads. This cannot be undone.
+    """
+    from threadkeeper.actions.memory.deletion import Deletion
+
+    with open_context(use_model=False) as context:
+        recover_before_planning(context, dry_run=dry_run)
+        deletion = Deletion(context, find_note(context, get_workspace(), note_id, include_backups=True))
+        print_text("Erase from notes, the profile, commitments, the index, caches, the journal and backups:", bold=True)
+        for key, text in {note.id: note.text for note in deletion.notes}.items():
+            print_text(f"{key}  {text}")
+        for entry in deletion.list_lost_changes():
+            print_text(f"Change {entry.id} ({entry.summary}) holds it too, and can no longer be undone.", fg="yellow")
+        print_text(f"This cannot be undone. {_TRANSCRIPT_NOTICE}", fg="yellow")
+        if request_confirmation("Erase it?", dry_run=dry_run, yes=yes):
+            deletion.erase_item()
+            print_text("Erased.")
+
+
+@click.command("prune")
+@click.option("--older-than", "days", metavar="DAYS", type=click.IntRange(0, 10**6), required=True, help="The age.")
+@click.option("--all", "include_all", is_flag=True, help="Prune every workspace.")
+@add_confirmation_options
+def prune_command(days: int, include_all: bool, dry_run: bool, yes: bool) -> None:
+    """Delete threadkeeper's copies of old messages. Notes keep their quotes."""
+    from threadkeeper.pipeline.memory_backlog import measure_backlog
+    from threadkeeper.pipeline.threads import load_threads
+    from threadkeeper.storage.index.erasure import delete_events, find_old_events
+
+    with open_context(use_model=False) as context:
+        require_owner(context, "prune")
+        threads = load_threads(context, None if include_all else [get_workspace()])
+        source_keys = [source.key for thread in threads for source in thread.own_sources]
+        kinds_by_row = find_old_events(context.index.connection, source_keys, context.now - days * 86_400)
+        if not kinds_by_row:
+            print_text(f"No stored message is older than {format_count(days, 'day')}.")
+            return
+        message_count = sum(kind == "Message" for kind in kinds_by_row.values())
+        print_text(f"Delete {format_count(message_count, 'stored message')}. {_TRANSCRIPT_NOTICE}")
+        if (backlog := measure_backlog(context, threads)).thread_count:
+            print_text(f"A pruned message cannot become a note. {backlog.describe()}", fg="yellow")
+        if request_confirmation("Delete them?", dry_run=dry_run, yes=yes):
+            delete_events(context.index.connection, kinds_by_row)
+            print_text("Pruned.")
+
+
+@click.command("reset")
+@add_confirmation_options
+def reset_command(dry_run: bool, yes: bool) -> None:
+    """Move this workspace's notes to a backup, and start over."""
+    from threadkeeper.actions.memory.editing import plan_reset
+
+    with open_context(use_model=False) as context:
+        require_owner(context, "reset")
+        recover_before_planning(context, dry_run=dry_run)
+        confirm_and_apply(context, plan_reset(context, get_workspace()), dry_run=dry_run, yes=yes)
+        open_note_index(context)
+
+
+def _open_editor(context: Context, workspace: str, project: str | None) -> None:
+    from threadkeeper.core.atomic_files import write_file_atomically
+    from threadkeeper.core.workspace import find_project_root
+    from threadkeeper.memory.files import NoteFile
+
+    require_owner(context, "edit")
+    file = NoteFile(find_project_root(workspace) if project is None else project)
+    if file.content is None:
+        write_file_atomically(file.path, file.build_content([]))
+    click.edit(filename=file.path)
+
+
+COMMANDS = (edit_command, delete_command, prune_command, reset_command)

@@ -1,0 +1,127 @@
+"""The `memory` subcommands that change nothing: `search`, `list`, `show` and `export`."""
+
+import click
+import msgspec
+
+from threadkeeper.cli.memory.shared import convert_note_to_json, get_workspace
+from threadkeeper.cli.output import open_context, print_json, print_text
+from threadkeeper.core.formatting import format_count
+from threadkeeper.core.notes import Note
+from threadkeeper.memory.files import PROFILE, get_notes_path
+from threadkeeper.memory.markup import format_date
+from threadkeeper.pipeline.memory_index import identify_viewer, list_projects
+from threadkeeper.pipeline.memory_lookup import find_note, list_visible_notes
+
+_add_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_add_all_option = click.option("--all", "include_all", is_flag=True, help="Include every workspace.")
+
+
+@click.command("search")
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.option("--limit", "-n", type=click.IntRange(min=1), default=10, show_default=True, help="The most notes.")
+@click.option("--budget", type=click.IntRange(min=10), help="The most tokens. Default: from the config, 400.")
+@click.option("--no-model", is_flag=True, help="Use full-text search alone.")
+@_add_all_option
+@_add_json_option
+def search_command(
+    words: tuple[str, ...], limit: int, budget: int | None, no_model: bool, include_all: bool, as_json: bool
+) -> None:
+    """Find the current notes of this workspace and the profile, in any language.
+
+    The order is by relevance, recency and importance.
+    """
+    from threadkeeper.pipeline.memory_retrieval import limit_to_budget, search_notes
+
+    query = " ".join(words).encode(errors="replace").decode().strip()
+    if not query:
+        raise click.BadParameter("it is empty; `threadkeeper memory list` prints every note", param_hint="QUERY")
+    with open_context(use_model=not no_model) as context:
+        results = search_notes(context, None if include_all else get_workspace(), query, limit)
+        results = limit_to_budget(results, budget or context.config.budgets.retrieval_tokens)
+        if as_json:
+            print_json({"notes": [convert_note_to_json(item.note) | {"score": item.score} for item in results]})
+            return
+        for result in results:
+            _print_note(result.note)
+        if not results:
+            print_text("No relevant note. `threadkeeper memory consolidate` turns new messages into notes.")
+        if not (no_model or context.inference):
+            print_text("Full-text search only. To search by meaning: threadkeeper model download", err=True, dim=True)
+
+
+@click.command("list")
+@click.option("--superseded", "show_superseded", is_flag=True, help="Include the superseded notes.")
+@_add_all_option
+@_add_json_option
+def list_command(show_superseded: bool, include_all: bool, as_json: bool) -> None:
+    """List the notes of this workspace and the profile. JSON includes the superseded ones."""
+    with open_context(use_model=False) as context:
+        projects = list_projects(context, None if include_all else get_workspace())
+        notes_by_project = {project: list_visible_notes(context, project) for project in (*projects, PROFILE)}
+    if as_json:
+        profile = list(map(convert_note_to_json, notes_by_project.pop(PROFILE)))
+        notes = [convert_note_to_json(note) for items in notes_by_project.values() for note in items]
+        print_json({"notes": notes, "profile": profile})
+        return
+    for project, items in notes_by_project.items():
+        shown = [note for note in items if show_superseded or note.state != "superseded"]
+        if items:
+            print_text(f"{f'Notes of {project}' if project else 'Profile'} ({get_notes_path(project)})", bold=True)
+        for note in shown:
+            _print_note(note)
+        if len(shown) < len(items):
+            print_text(f"--superseded adds {format_count(len(items) - len(shown), 'note')}.", dim=True)
+    if any(note.state == "review" for items in notes_by_project.values() for note in items):
+        print_text("To end a review: threadkeeper memory edit ID --state active|superseded", dim=True)
+    if not any(notes_by_project.values()):
+        print_text("No notes yet. `threadkeeper memory consolidate` creates them from your threads.")
+
+
+@click.command("show")
+@click.argument("note_id", metavar="ID")
+@_add_json_option
+def show_command(note_id: str, as_json: bool) -> None:
+    """Print a note or a profile entry with its sources."""
+    from threadkeeper.memory.audit import REASONS
+
+    with open_context(use_model=False) as context:
+        note = find_note(context, get_workspace(), note_id)
+    if as_json:
+        print_json(convert_note_to_json(note))
+        return
+    _print_note(note)
+    if note.state != "active" and note.reason in REASONS:
+        replacement = f": {note.replaced_by}" if note.replaced_by else "."
+        print_text(f"Reason: {REASONS[note.reason]}{replacement}")
+    print_text(f"Principal: {note.principal}. File: {get_notes_path(note.project)}", dim=True)
+    for source in note.sources:
+        location = source.message_id if source.role == "note" else f"{source.path}:{source.line}"
+        print_text(f"\n{format_date(source.timestamp)} {source.role} {location}", dim=True)
+        print_text(f"  {source.quote}")
+
+
+@click.command("export")
+@_add_all_option
+def export_command(include_all: bool) -> None:
+    """Print your verified lessons as JSON Lines, for fine-tuning.
+
+    A lesson is verified if it is active, cites a message, and is certain, repeated or in your own wording.
+    """
+    from threadkeeper.memory.export import build_training_example, is_verified
+
+    with open_context(use_model=False) as context:
+        owners = context.config.owner_names if identify_viewer(context).is_owner else (context.viewer.principal,)
+        projects = list_projects(context, None if include_all else get_workspace())
+        notes = [note for project in projects for note in list_visible_notes(context, project)]
+    examples = [build_training_example(note) for note in notes if is_verified(note, owners)]
+    for example in examples:
+        click.echo(msgspec.json.encode(example).decode())
+    print_text(f"Exported {len(examples):,} of {format_count(len(notes), 'note')}.", err=True, dim=True)
+
+
+def _print_note(note: Note) -> None:
+    state = "" if note.state == "active" else f" ({note.state})"
+    print_text(f"{note.id}{state}  {note.text}", dim=note.state == "superseded")
+
+
+COMMANDS = (search_command, list_command, show_command, export_command)

@@ -1,0 +1,87 @@
+"""The step that tests notes against each other, against later messages and against their sources."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from threadkeeper.core.commitments import normalize_text
+from threadkeeper.core.notes import Note, NoteState, Source
+from threadkeeper.inference.engine import Inference
+from threadkeeper.memory import phrases, thresholds
+from threadkeeper.memory.files import NoteFile
+from threadkeeper.memory.relations import NoteComparer
+
+REASONS = {
+    "replaced": "a later note contradicts it",
+    "retracted": "the user withdrew it",
+    "abandoned": "the conversation was rewound to before it",
+    "rule-deleted": "it was saved in an instruction file, which no longer states it",
+    "rule-conflict": "a rule that may be newer contradicts it",
+    "unsupported": "its sources do not state it",
+    "time-bound": "it is a goal or has a time limit, and was not confirmed lately",
+}
+"""Explains each value of `Note.reason`."""
+_SAME_CAUSE = ("replaced", "retracted")
+"""The commitment detector retracts what a later commitment contradicts."""
+
+
+def record_verdict(
+    file: NoteFile, note_id: str, state: NoteState, reason: str, replaced_by: str = "", source: Source | None = None
+) -> None:
+    """Set the state of a current note, unless the user has reactivated it after the same verdict."""
+    note = file.notes[note_id]
+    is_repeated = (note.reason, note.replaced_by) == (reason, replaced_by) or (note.reason, reason) == _SAME_CAUSE
+    if note.state not in ("superseded", state) and not is_repeated:
+        sources = (*note.sources, source) if source else note.sources
+        file.save_note(replace(note, state=state, reason=reason, replaced_by=replaced_by, sources=sources))
+
+
+def supersede_notes(file: NoteFile, comparer: NoteComparer, notes: Sequence[Note]) -> None:
+    """Supersede each of `notes` that a later one contradicts. For a retracted one, record that replacement."""
+    for pair in comparer.find_pairs(notes):
+        older, newer = file.notes[pair.older.id], pair.newer
+        if pair.is_replacement and newer.state != "superseded" and comparer.get_time(older) < comparer.get_time(newer):
+            if is_unreplaced(older):
+                file.save_note(replace(older, reason="replaced", replaced_by=newer.id))
+            else:
+                record_verdict(file, older.id, "superseded", "replaced", newer.id)
+
+
+def is_unreplaced(note: Note) -> bool:
+    return (note.state, note.reason) == ("superseded", "retracted")
+
+
+def adopt_changes(file: NoteFile, comparer: NoteComparer, candidates: Sequence[Note]) -> Iterator[Note]:
+    """Add each of `candidates` that contradicts an earlier note in its place, and yield it.
+
+    `candidates` are later messages that the write policy did not admit on their own.
+    """
+    candidates_by_id = {note.id: note for note in candidates}
+    for pair in comparer.find_pairs(candidates, file.list_current_notes()):
+        if pair.newer.id in candidates_by_id and pair.is_replacement and pair.older.id not in candidates_by_id:
+            note = replace(pair.newer, kind=pair.older.kind)
+            if note.id not in file.notes:
+                file.save_note(note)
+                yield note
+            record_verdict(file, pair.older.id, "superseded", "replaced", note.id)
+
+
+def flag_unsupported_notes(file: NoteFile, inference: Inference) -> None:
+    """Flag each note that neither quotes its sources nor follows from them. The user's own wording needs no source."""
+    for note in file.list_current_notes():
+        claim, quotes = phrases.extract_claim(note.text), [source.quote for source in note.sources]
+        if note.is_edited or any(normalize_text(quote) in normalize_text(claim) for quote in quotes):
+            continue
+        scores = inference.score_relations([(quote, claim) for quote in (*quotes, " ".join(quotes)) if quote])
+        if all(score.entailment < thresholds.SUPPORT_ENTAILMENT for score in scores):
+            record_verdict(file, note.id, "review", "unsupported")
+
+
+def flag_time_bound_notes(file: NoteFile, comparer: NoteComparer, now: float) -> None:
+    """Flag goals and notes with a time limit once per period, counted from their last mention or review."""
+    for note in file.list_current_notes():
+        is_time_bound = phrases.TIME_BOUND_PATTERN.search(note.text) is not None
+        period = thresholds.TIME_BOUND_REVIEW_SECONDS if is_time_bound else thresholds.GOAL_REVIEW_SECONDS
+        is_due = now - max(comparer.get_time(note), note.reviewed_at) > period
+        if note.state == "active" and is_due and (is_time_bound or note.kind == "goal"):
+            file.save_note(replace(note, state="review", reason="time-bound", reviewed_at=int(now)))

@@ -1,0 +1,71 @@
+"""Wording that decides a note's kind, and whether a text announces a change."""
+
+import re
+
+from threadkeeper.core.notes import NoteKind
+
+
+def _compile_pattern(*alternatives: str) -> re.Pattern[str]:
+    # With re.ASCII, a word that directly follows a Chinese character still starts at a word boundary.
+    return re.compile("|".join(alternatives).replace("'", "['’]"), re.IGNORECASE | re.ASCII)
+
+
+FEEDBACK_PATTERN = _compile_pattern(
+    r"\b(?:your|you(?:'re|'ve)?(?! (?:please|to))(?<!can you)(?<!could you)|too|not|no|never|stop|again|wrong|why|hard"
+    r"|hate|prefer|rather|always|enough|less|more)\b|n't\b",
+    r"[你太别不又没错]|怎么|为什么|以后|啰嗦|难",
+)
+"""The user reacts to the agent's conduct, and does not merely give it a task."""
+CHANGE_PATTERN = _compile_pattern(
+    r"\b(?:no longer|any ?more|instead|as of|these days|nowadays|has changed|have changed|took over|taken over"
+    r"|change of plans?|(?:is|are|'s|'re|'m|am) now|now (?:on|at|in|uses?|lives?|runs?|owns?|is|are)|the new \w+ is"
+    r"|moved|migrated|switched|changed|renamed|replaced|upgraded|dropped|retired|bumped|raised|lowered|pushed back)\b",
+    r"\bnow\s*(?:[.,;!]|$)|^\W*(?:update|correction|heads[ -]up)\s*[:,]",
+    r"[改换迁搬挪调切升降提推][成到为用回去]|不再|已经?(?:改|换|迁|搬|停|下线)|[改换搬变]了|接手|更正|现在(?:是|用|在|由|改|归)",
+)
+CANCELLATION_PATTERN = _compile_pattern(
+    r"\b(?:cancell?ed|abandon(?:ed|ing)|called off|g[ai]ve up|giving up|shelved|scrapped|no longer (?:want|plan))\b",
+    r"放弃|取消了|不做了|不[考学搞]了|搁置",
+)
+TIME_BOUND_PATTERN = _compile_pattern(
+    r"\b(?:until|deadline|this (?:week|month|quarter|sprint)|next (?:week|month|quarter)|for the time being)\b",
+    r"截止|截至|[本这下]个?(?:周|月|季度)|[月年]底|为止",
+)
+_PROJECT_SCOPE_PATTERN = _compile_pattern(
+    r"\b(?:this|the|our) (?:repo(?:sitory)?|project|codebase|service|app)\b|\bhere\b",
+    r"(?:这个?|本|该)(?:项目|仓库|代码库)",
+)
+_KIND_PATTERNS: dict[NoteKind, re.Pattern[str]] = {
+    "goal": _compile_pattern(
+        r"\b(?:(?:my|our|the) (?:\w+ )?(?:goal|aim|target|priority|focus)|(?:i'm|i am|we're|we are) (?:aiming|training"
+        r"|preparing|studying|working towards?)|(?:i|we) (?:plan|aim|intend) to)\b",
+        r"目标|我们?(?:打算|计划)|备考|我正?在准备",
+    ),
+    "identity": _compile_pattern(
+        r"\b(?:i(?:'m| am) (?:an?|the|on|from|based|new to|allergic|vegetarian|vegan|dyslexic|colou?r-?blind|now)"
+        r"|my (?:name|time ?zone|laptop|machine|computer|editor|shell|native|first language|background|job|role)"
+        r"|i(?:'ve| have)? (?:live|moved|relocated|speak|work (?:at|for|from|as|on an?))|call me)\b",
+        r"我(?:现在)?(?:是(?!说|想|要)|叫|住|来自|搬|人在)|叫我|我的?(?:名字|时区|电脑|笔记本|母语|编辑器)|我对.{1,8}过敏|色[盲弱]",
+    ),
+    "preference": _compile_pattern(
+        r"\bi(?: \w+)? (?:prefer|like|hate|dislike|can't stand)\b|\bi'd rather\b"
+        r"|\b(?:reply|answer|respond|talk|speak|explain)\b.{0,30}\b(?:me|english|chinese)\b"
+        r"|\b(?:your|keep) (?:\w+ )?(?:replies|answers|responses|explanations|summaries|analyses)\b"
+        r"|\b(?:in|across) (?:all|every|any)(?: of)?(?: my)? (?:projects?|repos?)\b",
+        r"我(?:个人|比较|更|不)?(?:喜欢|偏好|习惯|讨厌)|回答|回复|跟我说|所有项目",
+    ),
+}
+_LESSON_FRAME_PATTERN = re.compile(
+    r'^The user said: "(.*)" The agent agreed: "(.*)"$|^用户说：“(.*)” 助手答应：“(.*)”$', re.DOTALL
+)
+
+
+def classify_kind(text: str) -> NoteKind:
+    kind: NoteKind = next((kind for kind, pattern in _KIND_PATTERNS.items() if pattern.search(text)), "project")
+    return kind if kind == "goal" or not _PROJECT_SCOPE_PATTERN.search(text) else "project"
+
+
+def extract_claim(text: str) -> str:
+    """Return `text` without the frame of a quoted lesson, which would make unrelated notes similar."""
+    match = _LESSON_FRAME_PATTERN.match(text)
+    return " ".join(filter(None, match.groups())) if match else text

@@ -1,0 +1,120 @@
+"""Finds the pairs of notes that are about the same thing, and how they relate."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from threadkeeper.core.commitments import normalize_text
+from threadkeeper.core.notes import Note
+from threadkeeper.core.search_terms import extract_search_terms
+from threadkeeper.inference.engine import Inference, RelationScores
+from threadkeeper.memory import phrases, thresholds
+
+_BATCH_SIZE = 16
+_IDENTICAL = RelationScores(entailment=1.0, contradiction=0.0)
+
+
+class NotePair(NamedTuple):
+    older: Note
+    newer: Note
+    similarity: float
+    forward: RelationScores
+    """With `older` as the premise."""
+    backward: RelationScores
+
+    @property
+    def is_replacement(self) -> bool:
+        contradictions = (self.forward.contradiction, self.backward.contradiction)
+        is_announced = self.similarity >= thresholds.ANNOUNCED_SIMILARITY and announces_change(self.newer.text)
+        return min(contradictions) >= thresholds.CONTRADICTION or (
+            is_announced and max(contradictions) >= thresholds.ANNOUNCED_CONTRADICTION
+        )
+
+    def select_survivor(self) -> Note | None:
+        """Return the note that says all that the other says, if one does. The user's own wording always survives."""
+        options = []
+        for note, other, scores in ((self.older, self.newer, self.forward), (self.newer, self.older, self.backward)):
+            is_mutual = min(self.forward.entailment, self.backward.entailment) >= thresholds.DUPLICATE_ENTAILMENT
+            is_covering = (
+                scores.entailment >= thresholds.COVERING_ENTAILMENT
+                and self.similarity >= thresholds.COVERING_SIMILARITY
+            )
+            if (is_mutual or is_covering) and not other.is_edited and _collect_numbers(other) <= _collect_numbers(note):
+                options.append(note)
+        return options[0] if options else None
+
+
+class NoteComparer:
+    """Without `inference`, only notes with the same words are related.
+
+    `edit_times` holds when the user last reworded each note. `report_progress` may raise, to stop the work.
+    """
+
+    def __init__(
+        self,
+        inference: Inference | None,
+        edit_times: Mapping[str, float],
+        report_progress: Callable[[int, int], None],
+    ) -> None:
+        self._inference = inference
+        self._edit_times = edit_times
+        self._report_progress = report_progress
+
+    def get_time(self, note: Note) -> float:
+        """Return when the user last said or wrote `note`."""
+        return max(note.last_said_at, self._edit_times.get(note.id, 0.0))
+
+    def find_pairs(self, notes: Iterable[Note], candidates: Iterable[Note] | None = None) -> Iterator[NotePair]:
+        """Yield the related pairs of one speaker, among `notes` or between `notes` and `candidates`."""
+        groups = _group_by_speaker(notes)
+        candidate_groups = groups if candidates is None else _group_by_speaker(candidates)
+        for speaker_key, group in groups.items():
+            neighbors = self._find_neighbors(group, candidate_groups[speaker_key])
+            for index, batch in enumerate(itertools.batched(neighbors, _BATCH_SIZE, strict=False)):
+                self._report_progress(index * _BATCH_SIZE, len(neighbors))
+                yield from self._score_pairs(batch)
+
+    def _find_neighbors(self, notes: list[Note], candidates: list[Note]) -> list[tuple[Note, Note, float]]:
+        originals = {normalize_text(note.text): note for note in reversed(candidates)}
+        found = [(note, original, 1.0) for note in notes if (original := originals.get(normalize_text(note.text)))]
+        if self._inference:
+            claims = ([phrases.extract_claim(note.text) for note in group] for group in (notes, candidates))
+            rankings = self._inference.find_neighbors(next(claims), next(claims), thresholds.NEIGHBOR_COUNT + 1)
+            found += [
+                (note, candidates[index], similarity)
+                for note, ranking in zip(notes, rankings, strict=True)
+                for index, similarity in ranking
+                if similarity >= thresholds.MIN_SIMILARITY
+            ]
+        pairs: dict[tuple[str, str], tuple[Note, Note, float]] = {}
+        for first, second, similarity in sorted(found, key=lambda item: -item[2]):
+            older, newer = sorted((first, second), key=lambda note: (self.get_time(note), note.id))
+            if older.id != newer.id:
+                pairs.setdefault((older.id, newer.id), (older, newer, similarity))
+        return list(pairs.values())
+
+    def _score_pairs(self, neighbors: Sequence[tuple[Note, Note, float]]) -> Iterator[NotePair]:
+        claims = [
+            (phrases.extract_claim(older.text), phrases.extract_claim(newer.text)) for older, newer, _ in neighbors
+        ]
+        inputs = [pair for first, second in claims for pair in ((first, second), (second, first))]
+        inputs = [pair for pair in inputs if normalize_text(pair[0]) != normalize_text(pair[1])]
+        scores = dict(zip(inputs, self._inference.score_relations(inputs), strict=True)) if self._inference else {}
+        for neighbor, (first, second) in zip(neighbors, claims, strict=True):
+            yield NotePair(*neighbor, scores.get((first, second), _IDENTICAL), scores.get((second, first), _IDENTICAL))
+
+
+def announces_change(text: str) -> bool:
+    return bool(phrases.CHANGE_PATTERN.search(text) or phrases.CANCELLATION_PATTERN.search(text))
+
+
+def _group_by_speaker(notes: Iterable[Note]) -> dict[tuple[str, ...], list[Note]]:
+    groups = defaultdict(list)
+    for note in notes:
+        groups[note.speaker_key].append(note)
+    return groups
+
+
+def _collect_numbers(note: Note) -> set[str]:
+    return {term for term in extract_search_terms(note.text) if term.isdigit()}

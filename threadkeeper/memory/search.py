@@ -1,0 +1,88 @@
+"""Ranks notes by relevance × recency × importance."""
+
+import heapq
+import itertools
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from threadkeeper.core.notes import Note
+from threadkeeper.core.search_terms import extract_search_terms
+from threadkeeper.inference.engine import Inference
+from threadkeeper.memory import thresholds
+from threadkeeper.storage.note_index import NoteIndex, compute_recency
+
+MAX_QUERY_LENGTH = 2000
+_EMBEDDING_BATCH_SIZE = 8
+
+
+class SearchResult(NamedTuple):
+    note: Note
+    relevance: float
+    score: float
+
+
+class NoteRanker:
+    """Ranks `rows`, which are notes of `scopes`. Without `inference`, relevance is that of full-text search."""
+
+    def __init__(
+        self, index: NoteIndex, scopes: Sequence[str], rows: Sequence[sqlite3.Row], inference: Inference | None
+    ) -> None:
+        self._index = index
+        self._scopes = scopes
+        self._rows = rows
+        self._inference = inference
+        self._vectors = index.get_embeddings(inference.version) if inference and rows else {}
+
+    @property
+    def has_missing_embeddings(self) -> bool:
+        return self._inference is not None and any(row["claim"] not in self._vectors for row in self._rows)
+
+    def embed_notes(self, deadline: float | None, rows: Iterable[sqlite3.Row] | None = None) -> None:
+        """Store the missing embeddings in the order of `rows`, until the `time.monotonic` value `deadline`."""
+        if self._inference is None:
+            return
+        claims = dict.fromkeys(row["claim"] for row in rows or self._rows if row["claim"] not in self._vectors)
+        for batch in itertools.batched(claims, _EMBEDDING_BATCH_SIZE, strict=False):
+            if deadline is not None and time.monotonic() > deadline:
+                return
+            matrix = self._inference.embed_texts(batch).astype("<f2")
+            vectors = {claim: vector.tobytes() for claim, vector in zip(batch, matrix, strict=True)}
+            self._index.store_embeddings(self._inference.version, vectors)
+            self._vectors |= vectors
+
+    def rank_notes(self, query: str, count: int, now: float, embedding_deadline: float | None) -> list[SearchResult]:
+        """Return up to `count` relevant notes, best first. A note without an embedding is ranked by its terms."""
+        query = query[:MAX_QUERY_LENGTH]
+        matches = self._index.match_terms(self._scopes, extract_search_terms(query))
+        relevances = [matches.compute_cosine(row) for row in self._rows]
+        minimum = 0.0
+        if self._inference and self._rows:
+            self.embed_notes(embedding_deadline, sorted(self._rows, key=matches.compute_cosine, reverse=True))
+            relevances = self._blend_similarities(self._inference, query, relevances)
+            minimum = thresholds.MIN_RELEVANCE
+        minimum = max(minimum, max(relevances, default=0) * thresholds.MIN_RELATIVE_RELEVANCE)
+        scored = (
+            (relevance * compute_recency(row["said_at"], now) * row["importance"], relevance, row["body"])
+            for row, relevance in zip(self._rows, relevances, strict=True)
+            if relevance > minimum or (relevance and matches.weights.get(row["number"]) == matches.query_weight)
+        )
+        return [
+            SearchResult(msgspec.json.decode(body, type=Note), relevance, score)
+            for score, relevance, body in heapq.nlargest(count, scored)
+        ]
+
+    def _blend_similarities(self, inference: Inference, query: str, term_cosines: list[float]) -> list[float]:
+        import numpy as np
+
+        (query_vector,) = inference.embed_texts([query])
+        indexes = [index for index, row in enumerate(self._rows) if row["claim"] in self._vectors]
+        content = b"".join(self._vectors[self._rows[index]["claim"]] for index in indexes)
+        matrix = np.frombuffer(content, "<f2").reshape(len(indexes), len(query_vector)).astype(np.float32)
+        relevances, weight = np.array(term_cosines), thresholds.EMBEDDING_WEIGHT
+        relevances[indexes] = weight * (matrix @ query_vector) + (1 - weight) * relevances[indexes]
+        blended: list[float] = relevances.tolist()
+        return blended
