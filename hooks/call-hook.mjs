@@ -1,6 +1,6 @@
 // Calls `threadkeeper-hook` for the runtimes whose hooks are JavaScript in their own process.
 
-import { execFile } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 
 const TIMEOUT_MILLISECONDS = 5000;
 
@@ -24,4 +24,12 @@ export async function callHook(executable, runtime, payload) {
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** Like `callHook`, for an event that the runtime does not await before it exits. The output is discarded. */
+export function callHookSync(executable, runtime, payload) {
+  try {
+    const options = { timeout: TIMEOUT_MILLISECONDS, killSignal: "SIGKILL", windowsHide: true };
+    spawnSync(executable, [runtime], { ...options, input: JSON.stringify(payload), stdio: ["pipe", "ignore", "ignore"] });
+  } catch {}
 }

@@ -10,6 +10,9 @@ DIRECTORY_VARIABLE = "THREADKEEPER_LIVE_RUNTIMES"
 PACKAGES = {
     "claude-code": ("@anthropic-ai/claude-code", "2.1.358"),
     "codex": ("@openai/codex", "0.177.4"),
+    "gemini-cli": ("@google/gemini-cli", "0.72.0"),
+    "opencode": ("opencode-ai", "1.19.5"),
+    "pi": ("@earendil-works/pi-coding-agent", "1.12.0"),
     "openclaw": ("openclaw", "2026.9.6"),
     "openclaw-files": ("openclaw", "2026.6.11"),
 }

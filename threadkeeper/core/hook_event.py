@@ -18,18 +18,22 @@ class HookEvent:
     is_size_partial: bool = False
     """Measuring the whole thread would be too slow, so the size that the worker last published may be larger."""
     start_reason: str | None = None
-    """For SESSION_START: `startup`, `resume`, `clear` or `fork`."""
+    """For SESSION_START, or the first event of a new thread: `startup`, `resume`, `clear` or `fork`."""
     prompt: str | None = None
     """For BEFORE_TURN: what the user typed, without the runtime's wrappers. None if nobody typed it."""
     reply: str | None = None
     """For AFTER_TURN: the final reply, which may not be on disk yet."""
     principal: str | None = None
     """The sender, `local` or `unknown`, if the payload or the environment shows it."""
+    should_record_principal: bool = False
+    """The thread is new, and its transcript will not show what `principal` says about the client that started it."""
     bookmark_key: str | None = None
     """The key of the runtime's own bookmark, if it keeps one per chat."""
     is_group: bool = False
     """Several principals read this thread."""
     context_tokens: int | None = None
+    compaction_threshold: int | None = None
+    """Applies if the worker has published none."""
     can_inject: bool = False
     """Text for the agent reaches the model from this event, with no extra model call."""
     can_notify_user: bool = False

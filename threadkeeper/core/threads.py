@@ -25,7 +25,7 @@ class ThreadSource(Struct, frozen=True):
     runtime: str
     path: str
     size_bytes: int
-    """For rows, it may be an estimate, which grows with each row."""
+    """For rows, it may be an estimate that grows with each row, or 0 if only `read_statistics` can measure them."""
     modified_at: float
     signature: str
     """Changes whenever the content does."""

@@ -50,6 +50,8 @@ class HookCall:
         """A message's sender takes precedence over the thread's recorded principal, and that over the environment."""
         self.records = ThreadRecords(LOCK_TIMEOUT_SECONDS)
         thread_id, observed = self.event.thread_id, self.event.principal or UNKNOWN_PRINCIPAL
+        if self.event.should_record_principal:
+            self.records.record_client_principal(thread_id, observed)
         principal = self.records.get_principal(thread_id)
         if observed not in (LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL):
             principal = observed

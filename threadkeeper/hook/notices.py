@@ -90,7 +90,8 @@ class NoticeCollector:
         if call.size_bytes >= level and not self.is_delivered(key := f"size {call.event.thread_id} {level}"):
             notices.append(self._build_rotation_notice(key, "size", "size", size=format_size(call.size_bytes)))
         tokens = call.event.context_tokens or call.thread["context_tokens"]
-        ratio = tokens / threshold if (threshold := call.thread["compaction_threshold"]) else 0
+        threshold = call.thread["compaction_threshold"] or call.event.compaction_threshold
+        ratio = tokens / threshold if threshold else 0
         if ratio >= call.settings.context_ratio and not self.is_delivered(key := f"context {call.event.thread_id}"):
             notices.append(
                 self._build_rotation_notice(key, "context", "context", tokens=tokens, percent=round(ratio * 100))

@@ -20,14 +20,19 @@ def add_statistics(context: Context, threads: Sequence[Thread]) -> None:
     total_bytes = sum(source.size_bytes for thread in threads for source in thread.own_sources)
     completed_bytes = stored_bytes = 0
     for thread in threads:
-        for source in thread.own_sources:
+        own_count = len(thread.own_sources)
+        for index, source in enumerate(thread.sources):
+            if index >= own_count and source.size_bytes:  # Of a subagent, only the size matters.
+                continue
             statistics, is_current = cache.get_statistics(source)
             if not is_current:
                 context.progress.update_progress("Scanning threads", completed_bytes, total_bytes)
                 if scanned := _scan_source(context, source, statistics):
                     unstored.append((source, scanned))
                 statistics = scanned or replace(statistics or ThreadStatistics(), size_bytes=source.size_bytes)
-            if statistics:
+            if statistics and index >= own_count:
+                thread.subagent_bytes += statistics.size_bytes
+            elif statistics:
                 _merge_statistics(thread, source, statistics)
             completed_bytes += source.size_bytes
         if completed_bytes - stored_bytes >= STORE_INTERVAL_BYTES or len(unstored) >= _MAX_UNSTORED_COUNT:

@@ -79,16 +79,18 @@ def _remove_excluded_threads(context: Context, threads: list[Thread]) -> list[Th
 
 def _assign_principals(context: Context, threads: Sequence[Thread]) -> None:
     recorded = context.thread_records.get_principals()
-    new_threads = [thread for thread in threads if thread.id not in recorded]
+    new_threads = [thread for thread in threads if recorded.get(thread.id, UNKNOWN_PRINCIPAL) == UNKNOWN_PRINCIPAL]
     bookmarked: dict[str, str] = {}
     if new_threads and context.config.bookmarks:
         from threadkeeper.runtimes.bridges.store import get_bridge_principals
 
         bookmarked = get_bridge_principals(context.config.bookmarks, context.skipped_inputs)
-    new_principals = {thread.id: bookmarked.get(thread.id, thread.principal) for thread in new_threads}
+    new_principals = {
+        thread.id: bookmarked.get(thread.id) or recorded.get(thread.id, thread.principal) for thread in new_threads
+    }
     context.thread_records.record_principals(new_principals)
     for thread in threads:
-        thread.principal = recorded.get(thread.id) or new_principals[thread.id]
+        thread.principal = new_principals.get(thread.id) or recorded[thread.id]
 
 
 def _list_untrusted_threads(context: Context, workspaces: Sequence[str] | None, trusted: list[Thread]) -> list[Thread]:

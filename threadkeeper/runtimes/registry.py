@@ -12,6 +12,9 @@ RUNTIME_NAMES: tuple[str, ...] = (
     "claude-code",
     "codex",
     "openclaw",
+    "gemini-cli",
+    "opencode",
+    "pi",
 )
 FILE_OWNER_ORDER: tuple[str, ...] = ("openclaw", "codex", "claude-code", "gemini-cli", "opencode", "pi")
 """An instruction file that no runtime in use loads is attributed to the first of these that does."""

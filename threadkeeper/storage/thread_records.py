@@ -25,7 +25,15 @@ class ThreadRecords:
         rows = [item for item in principals_by_thread.items() if item[1] != UNKNOWN_PRINCIPAL]
         if rows:
             with self.connection:
-                self.connection.executemany("INSERT OR IGNORE INTO principals VALUES (?, ?)", rows)
+                self.connection.executemany(
+                    "INSERT INTO principals VALUES (?, ?) ON CONFLICT DO UPDATE SET principal = excluded.principal"
+                    f" WHERE principal = '{UNKNOWN_PRINCIPAL}'",
+                    rows,
+                )
+
+    def record_client_principal(self, thread_id: str, principal: str) -> None:
+        """Store what a hook saw at a thread's start. Even `unknown` takes precedence over the transcript's header."""
+        self.connection.execute("INSERT OR IGNORE INTO principals VALUES (?, ?)", (thread_id, principal))
 
     def get_principal(self, thread_id: str) -> str:
         row = self.connection.execute("SELECT principal FROM principals WHERE thread_id = ?", (thread_id,)).fetchone()

@@ -46,7 +46,10 @@ def has_grown(thread: Thread) -> bool:
     current: dict[str, ThreadSource] = {
         source.key: source for source in load_threads_module(thread.runtime).list_sources()
     }
-    return any(current.get(source.key, source).size_bytes > source.size_bytes for source in thread.sources)
+    pairs = ((source, current.get(source.key, source)) for source in thread.sources)
+    return any(
+        new.size_bytes > old.size_bytes if old.size_bytes else new.signature != old.signature for old, new in pairs
+    )
 
 
 def require_no_new_turn(context: Context, thread: Thread, *, may_be_open: bool) -> None:

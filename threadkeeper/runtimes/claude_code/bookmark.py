@@ -78,7 +78,7 @@ def apply_rotation(plan: RotationPlan) -> None:
     path = Path(plan.state["path"])
     newest_time = max(_get_modification_times(path.parent).values(), default=time.time())
     # A detached seed is older than the current bookmark from its first moment, so a kill cannot move the bookmark.
-    modified_at = newest_time - 1 if plan.is_detached else _get_time_after(newest_time)
+    modified_at = newest_time - 1 if plan.is_detached else seeds.get_time_after(newest_time)
     seeds.write_seed(str(path), plan.state["seed"], modified_at)
     plan.new_thread_id, plan.new_path = plan.token, str(path)
 
@@ -90,7 +90,7 @@ def revert_rotation(plan: RotationPlan) -> None:
     times = _get_modification_times(path.parent)
     new_id = plan.new_thread_id or plan.token
     if plan.old_path and not plan.is_detached and new_id in times and times[new_id] == max(times.values()):
-        os.utime(plan.old_path, (time.time(), _get_time_after(times[new_id])))
+        os.utime(plan.old_path, (time.time(), seeds.get_time_after(times[new_id])))
 
 
 def _list_process_statuses(thread_id: str) -> set[str]:
@@ -109,11 +109,6 @@ def _get_modification_times(directory: Path) -> dict[str, float]:
         with contextlib.suppress(FileNotFoundError):
             times[path.stem] = path.stat().st_mtime
     return times
-
-
-def _get_time_after(modified_at: float) -> float:
-    """Claude Code compares modification times in milliseconds."""
-    return max(time.time(), modified_at + 0.002)
 
 
 def _is_headless_thread(path: str) -> bool:

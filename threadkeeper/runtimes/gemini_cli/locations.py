@@ -24,3 +24,8 @@ def get_project_registry_path() -> str:
 def get_projects_directory() -> str:
     """Return the directory that holds `<slug>/chats` and `<slug>/memory`."""
     return os.path.join(get_config_directory(), "tmp")
+
+
+def get_prompt_log_path(transcript_path: str) -> str:
+    """Return the file in which the interactive interface, and nothing else, logs each prompt with its thread."""
+    return os.path.join(os.path.dirname(os.path.dirname(transcript_path)), "logs.json")

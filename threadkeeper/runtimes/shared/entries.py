@@ -43,6 +43,7 @@ class EntryMessage(Struct, rename="camel"):
     content: str | list[ContentBlock] | None = None
     model: str | None = None
     usage: Usage | None = None
+    stop_reason: str | None = None
     tool_call_id: str = ""
     is_error: bool = False
     details: Raw = Raw(b"{}")

@@ -61,3 +61,8 @@ def format_command_response(event: HookEvent, agent_text: str, user_text: str) -
     if user_text:
         response["systemMessage"] = user_text
     return json.dumps(response)
+
+
+def format_shim_response(event: HookEvent, agent_text: str, user_text: str) -> str:
+    """Return the response that the JavaScript shims in `hooks/` read."""
+    return json.dumps({"agentText": agent_text, "userText": user_text})

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,10 +14,21 @@ from threadkeeper.core.rotation import ArchiveMember
 
 CHUNK_BYTES = 1024 * 1024
 MAX_HEAD_BYTES = 4 * 1024 * 1024
+TIME_STEP_SECONDS = 0.002
+"""Runtimes compare times in milliseconds."""
+
+
+def format_time(timestamp: float) -> str:
+    return datetime.fromtimestamp(timestamp, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def format_current_time() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return format_time(time.time())
+
+
+def get_time_after(timestamp: float) -> float:
+    """Return the current time, or a later one if a runtime would not rank that after `timestamp`."""
+    return max(time.time(), timestamp + TIME_STEP_SECONDS)
 
 
 def encode_records(records: Iterable[dict[str, Any]]) -> str:
