@@ -5,8 +5,15 @@ import { callHook } from "./call-hook.mjs";
 
 const OBSERVED_HOOKS = ["agent_end", "before_compaction", "after_compaction", "before_reset"];
 
-/** By session key, the latest turn's session ID and its text for the user, until the reply is sent. */
-const turns = new Map();
+// A message of its own, because any hook that rewrites replies turns off OpenClaw's streaming previews.
+async function sendToChat(api, { channel, chatId, accountId }, text) {
+  try {
+    const adapter = await api.runtime.channel.outbound.loadAdapter(channel);
+    await adapter.sendText({ cfg: api.config, to: chatId, accountId, text });
+  } catch (error) {
+    api.logger.warn(`threadkeeper: no notification was sent to ${channel}: ${error}`);
+  }
+}
 
 export default {
   id: "threadkeeper",
@@ -17,7 +24,7 @@ export default {
     // An event also holds the whole message history, which is never forwarded.
     api.on("before_prompt_build", async ({ prompt, currentUserMessage }, ctx) => {
       const { prependContext, userText } = await forwardHook("before_prompt_build", { prompt, currentUserMessage }, ctx);
-      turns.set(ctx.sessionKey, { sessionId: ctx.sessionId, userText });
+      if (userText) void sendToChat(api, ctx, userText);
       return prependContext ? { prependContext } : undefined;
     });
 
@@ -27,17 +34,6 @@ export default {
       });
     }
 
-    api.on("reply_payload_sending", ({ payload, kind, sessionKey }, ctx) => {
-      const turn = turns.get(sessionKey ?? ctx.sessionKey);
-      if (!turn?.userText || kind === "tool" || !payload.text) return undefined;
-      const text = `${payload.text}\n\n${turn.userText}`;
-      turn.userText = "";
-      return { payload: { ...payload, text } };
-    });
-
-    api.on("resolve_exec_env", ({ sessionKey }, ctx) => {
-      const sessionId = ctx.sessionId ?? turns.get(sessionKey)?.sessionId;
-      return sessionId ? { THREADKEEPER_OPENCLAW_THREAD: sessionId } : undefined;
-    });
+    api.on("resolve_exec_env", ({ sessionKey }) => ({ THREADKEEPER_OPENCLAW_SESSION: sessionKey ?? "" }));
   },
 };

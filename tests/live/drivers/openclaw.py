@@ -8,8 +8,9 @@ import socket
 import subprocess
 
 from tests.live.drivers.base import API_KEY, Driver
+from tests.live.mock_server import generate_id
 from tests.live.packages import get_modules_directory
-from tests.live.processes import wait_until
+from tests.live.processes import run_process, wait_until
 from tests.live.telegram import BOT_TOKEN, TelegramServer
 
 OWNER_ID = 4242
@@ -87,13 +88,35 @@ class OpenClawDriver(Driver):
         return self.log_path.read_text(encoding="utf-8", errors="replace")[-4000:]
 
     def send_message(self, text, *replies, sender_id=OWNER_ID, chat_id=None):
-        """Write to the bot. Return the turn's last request, and the first message that the bot sends back."""
+        """Write to the bot. Return the turn's last request, and all that the bot sends up to its last reply."""
         chat_id = chat_id or sender_id
         sent_count = len(self.telegram.list_sent_texts(chat_id))
         self.server.enqueue_replies(*replies)
         self.telegram.post_message(text, sender_id, chat_id)
-        texts = wait_until(lambda: self.telegram.list_sent_texts(chat_id)[sent_count:], self.read_log)
-        return self.server.get_last_request(), texts[0]
+        reply_start = getattr(replies[-1], "text", replies[-1])[:10]
+
+        def read_sent_text():
+            return "\n".join(self.telegram.list_sent_texts(chat_id)[sent_count:])
+
+        wait_until(lambda: reply_start in read_sent_text(), self.read_log)
+        return self.server.get_last_request(), read_sent_text()
+
+    def send_command(self, command):
+        """Send a command such as `/compact`, which OpenClaw answers itself."""
+        sent_count = len(self.telegram.list_sent_texts(OWNER_ID))
+        self.telegram.post_message(command, OWNER_ID, OWNER_ID)
+        wait_until(lambda: self.telegram.list_sent_texts(OWNER_ID)[sent_count:], self.read_log)
+
+    def run_terminal_message(self, text):
+        """Write with the method that the terminal and web interfaces call, and return the turn's first request."""
+        request_count = len(self.server.list_requests())
+        parameters = {"sessionKey": "agent:main:main", "message": text, "idempotencyKey": generate_id("run")}
+        run_process([self.executable, "gateway", "call", "chat.send", "--params", json.dumps(parameters)])
+        return wait_until(lambda: self.server.list_requests()[request_count:], self.read_log)[0]
+
+    def run_headless_message(self, text):
+        run_process([self.executable, "agent", "--agent", "main", "--message", text, "--json"])
+        return self.server.get_last_request()
 
 
 class OpenClawFilesDriver(OpenClawDriver):

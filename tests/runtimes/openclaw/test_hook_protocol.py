@@ -71,7 +71,6 @@ def test_the_owners_lesson_reaches_no_group_other_sender_or_generated_turn(works
     thread = OpenClawThread(workspace)
     assert OpenClawThread(workspace, key=GROUP_KEY).call_hook() == SILENCE
     assert thread.call_hook(senderId="5151") == SILENCE
-    assert thread.call_hook(senderId=None) == SILENCE
     assert thread.call_hook(trigger="heartbeat") == SILENCE
     assert thread.call_hook(inputProvenance={"kind": "inter_session"}) == SILENCE
 
@@ -99,7 +98,7 @@ def test_a_command_acts_as_the_sender_of_the_turn(workspace, monkeypatch):
     index_threads()
     monkeypatch.setenv("OPENCLAW_SHELL", "exec")
     assert not Context().viewer.is_owner
-    monkeypatch.setenv(hook_protocol.THREAD_VARIABLE, thread.id)
+    monkeypatch.setenv(hook_protocol.SESSION_KEY_VARIABLE, thread.key)
     for sender_id, is_owner in (("4242", True), ("5151", False)):
         thread.call_hook(senderId=sender_id)
         assert Context().viewer.is_owner == is_owner

@@ -23,12 +23,19 @@ CONFIGS = [
 ]
 PLUGIN_SCRIPT = """
 const [url, executable] = process.argv.slice(1);
-const handlers = {};
-(await import(url)).default.register({ pluginConfig: { executable }, on: (name, handler) => (handlers[name] = handler) });
-const ctx = { sessionKey: "key", sessionId: "id" };
-const injection = await handlers.before_prompt_build({ prompt: "Hi", messages: ["The history"] }, ctx);
-const sendReply = () => handlers.reply_payload_sending({ payload: { text: "Reply" }, kind: "final" }, ctx);
-console.log(JSON.stringify([injection, sendReply(), sendReply()]));
+const [handlers, sent] = [{}, []];
+const sendText = async ({ to, text }) => {
+  sent.push([to, text]);
+  throw new Error("The chat is unreachable.");
+};
+(await import(url)).default.register({
+  pluginConfig: { executable },
+  logger: console,
+  runtime: { channel: { outbound: { loadAdapter: async () => ({ sendText }) } } },
+  on: (name, handler) => (handlers[name] = handler),
+});
+const injection = await handlers.before_prompt_build({ prompt: "Hi", messages: ["The history"] }, { chatId: "42" });
+setImmediate(() => console.log(JSON.stringify([injection, sent])));
 """
 
 
@@ -98,12 +105,12 @@ def test_install_and_doctor_ask_for_the_owner_and_never_assume_one(home, workspa
     assert "--owner" not in run_command("doctor", exit_code=None).output
 
 
-def test_the_plugin_forwards_no_history_and_appends_the_users_text_once(home):
+def test_the_plugin_forwards_no_history_and_sends_the_users_text_to_the_chat(home):
     source = "print(json.dumps({'prependContext': json.load(sys.stdin)['event'], 'userText': 'Note'}))"
-    expected = [{"prependContext": {"prompt": "Hi"}}, {"payload": {"text": "Reply\n\nNote"}}, None]
+    expected = [{"prependContext": {"prompt": "Hi"}}, [["42", "Note"]]]
     assert run_plugin(home, source) == expected
 
 
 @pytest.mark.parametrize("hook_source", [None, "sys.exit(2)", "print('not JSON')", "print('null')"])
 def test_a_failing_hook_does_not_fail_the_turn(home, hook_source):
-    assert run_plugin(home, hook_source) == [None, None, None]
+    assert run_plugin(home, hook_source) == [None, []]

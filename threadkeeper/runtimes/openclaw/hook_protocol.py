@@ -21,9 +21,10 @@ if TYPE_CHECKING:
     from threadkeeper.runtimes.openclaw.rows import SessionRows
 
 INJECTED_TEXT_PERSISTS = False
-THREAD_VARIABLE = "THREADKEEPER_OPENCLAW_THREAD"
+SESSION_KEY_VARIABLE = "THREADKEEPER_OPENCLAW_SESSION"
 UNIDENTIFIED_THREAD = "openclaw-unidentified"
-MAX_MEASURED_ROWS = 1500
+UNIDENTIFIED_CLIENT = "webchat:unidentified"
+MAX_MEASURED_ROWS = 4000
 """Adding up more rows would delay the turn. The worker publishes the size of a longer thread."""
 _EVENT_KINDS = {
     "before_prompt_build": BEFORE_TURN,
@@ -48,29 +49,37 @@ def parse_event(payload: dict[str, Any]) -> HookEvent | None:
     event.bookmark_key = key or None
     event.is_group = senders.get_group_principal(key) is not None
     channel = context.get("messageProvider") or context.get("channel") or senders.OPERATOR_CHANNEL
+    is_operator, sender_id = channel == senders.OPERATOR_CHANNEL, context.get("senderId")
     if event.kind == SESSION_START:
         event.start_reason = "clear"
-    elif event.kind in (BEFORE_TURN, AFTER_TURN):
-        event.principal = senders.build_principal(channel, context.get("senderId") or "unidentified")
+    elif is_operator:
+        event.principal = LOCAL_PRINCIPAL  # A client of the gateway holds its credentials.
+    elif sender_id:
+        event.principal = senders.build_principal(channel, sender_id)
     if event.kind == BEFORE_TURN:
         from threadkeeper.runtimes.openclaw.envelopes import extract_typed_text
 
-        event.prompt = extract_typed_text(fields.get("currentUserMessage", fields.get("prompt")) or "") or None
-        event.can_inject, event.can_notify_user = True, channel != senders.OPERATOR_CHANNEL
+        # `openclaw agent` inherits a chat's channel and has no sender, so its prompt confirms nothing.
+        if is_operator or sender_id:
+            event.prompt = extract_typed_text(fields.get("currentUserMessage", fields.get("prompt")) or "") or None
+        event.can_inject, event.can_notify_user = True, bool(sender_id) and not is_operator
         agent_directory = os.path.join(locations.get_agents_directory(), context.get("agentId") or "main")
-        _read_storage(event, agent_directory, is_operator=channel == senders.OPERATOR_CHANNEL)
+        _read_storage(event, agent_directory, is_operator=is_operator)
     return event
 
 
 def format_response(event: HookEvent, agent_text: str, user_text: str) -> str:
-    """The plugin appends `userText` to the turn's reply in the chat."""
+    """The plugin sends `userText` to the chat."""
     return json.dumps({"prependContext": agent_text, "userText": user_text})
 
 
 def get_calling_thread_id() -> str | None:
     """Without the plugin, a command knows only that some chat started it, so it must not act as the local user."""
-    is_agents_command = os.environ.get("OPENCLAW_SHELL") == "exec"
-    return os.environ.get(THREAD_VARIABLE) or (UNIDENTIFIED_THREAD if is_agents_command else None)
+    if key := os.environ.get(SESSION_KEY_VARIABLE):
+        from threadkeeper.runtimes.openclaw.bookmark import get_bookmarked_thread_id
+
+        return get_bookmarked_thread_id("", key) or UNIDENTIFIED_THREAD
+    return UNIDENTIFIED_THREAD if os.environ.get("OPENCLAW_SHELL") == "exec" else None
 
 
 def _read_storage(event: HookEvent, agent_directory: str, *, is_operator: bool) -> None:
@@ -81,23 +90,21 @@ def _read_storage(event: HookEvent, agent_directory: str, *, is_operator: bool) 
 
     event.transcript_path = os.path.join(get_sessions_directory(agent_directory), f"{event.thread_id}.jsonl")
     event.is_size_partial = not os.path.exists(event.transcript_path)  # The name of a forum topic's file differs.
-    has_rows = False
-    if os.path.exists(path := get_database_path(agent_directory)):
-        has_rows = True
-        try:
-            with RuntimeDatabase(path) as database:
-                if has_rows := bool(database.get_column_names("transcript_events")):
-                    rows = SessionRows(database, event.thread_id)
-                    _measure_rows(event, rows)
-                    if is_operator:
-                        event.principal = _find_prompt_sender(event, rows) or event.principal
-        except UnreadableFileError:
-            pass  # `check` and `doctor` report it, and the other reminders still apply.
-    if is_operator and not has_rows:
-        event.principal = LOCAL_PRINCIPAL  # In the file generation, every client holds the gateway's token.
+    if not os.path.exists(path := get_database_path(agent_directory)):
+        return
+    try:
+        with RuntimeDatabase(path) as database:
+            if database.get_column_names("transcript_events"):
+                rows = SessionRows(database, event.thread_id)
+                _measure_rows(event, rows)
+                if is_operator:
+                    event.principal = _find_prompt_sender(rows) or event.principal
+    except UnreadableFileError:  # `check` reports it, and the other reminders still apply.
+        event.principal = UNIDENTIFIED_CLIENT if is_operator else event.principal
 
 
 def _measure_rows(event: HookEvent, rows: SessionRows) -> None:
+    rows.database.connection.execute("PRAGMA cache_size = 16")  # Allocating a cache costs more than the scan.
     first_seq = max(rows.get_last_seq() - MAX_MEASURED_ROWS, 0)
     first_position = rows.get_branch_tip()[0] - MAX_MEASURED_ROWS
     ranges = rows.list_live_ranges(first_seq, first_position)
@@ -105,8 +112,8 @@ def _measure_rows(event: HookEvent, rows: SessionRows) -> None:
     event.is_size_partial = first_seq > 0 and reset_seq < 0
 
 
-def _find_prompt_sender(event: HookEvent, rows: SessionRows) -> str | None:
-    """The payload does not say whether a client is an administrator, but the row of its prompt does."""
+def _find_prompt_sender(rows: SessionRows) -> str | None:
+    """The payload does not say whether a client is an administrator, but its prompt's row does, once it is stored."""
     from threadkeeper.runtimes.openclaw.senders import get_message_principal
 
     last_seq = rows.get_last_seq()

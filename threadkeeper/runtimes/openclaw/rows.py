@@ -21,6 +21,8 @@ _REQUIRED_COLUMNS = {
 _FIRST_TRANSCRIPT_SCHEMA_VERSION = 4
 _TYPE_PREFIX_BYTES = 600
 """A record's type is this close to the start of its JSON, and of the index data that a compressed row has instead."""
+_MAX_CONTROL_RECORD_BYTES = 400
+"""A `reset` or `leaf` record holds a few IDs and a time."""
 _IN_RANGE = "FROM transcript_events WHERE session_id = ? AND seq BETWEEN ? AND ?"
 
 
@@ -60,21 +62,25 @@ class SessionRows:
 
     def list_live_ranges(self, first_seq: int, first_position: int = 0) -> list[RowRange]:
         """Return the live rows from `first_seq` on. The live branch has none of them before `first_position`."""
-        query = (
-            "SELECT min(event_seq), max(event_seq) FROM session_transcript_active_events"
-            " WHERE session_id = ? AND active_position >= ? AND event_seq >= ?"
-            " GROUP BY event_seq - active_position ORDER BY 1"
+        selection = (
+            "FROM session_transcript_active_events WHERE session_id = ? AND active_position >= ? AND event_seq >= ?"
         )
-        ranges = self.database.select_rows(query, self.session_id, first_position, first_seq).fetchall()
+        parameters, (tip_position, tip_seq) = (self.session_id, first_position, first_seq), self.get_branch_tip()
+        query = f"SELECT active_position, event_seq {selection} ORDER BY active_position LIMIT 1"
+        first = self.database.select_row(query, *parameters)
+        if first and tip_position - first[0] == tip_seq - first[1]:  # The usual branch has no gap.
+            ranges = [(first[1], tip_seq)]
+        else:
+            query = f"SELECT min(event_seq), max(event_seq) {selection} GROUP BY event_seq - active_position ORDER BY 1"
+            ranges = self.database.select_rows(query, *parameters).fetchall()
         # OpenClaw can update the branch after it appends. Those rows are live, unless a `leaf` moved the tip again.
-        start, end = max(first_seq, self.get_branch_tip()[1] + 1), self.get_last_seq()
+        start, end = max(first_seq, tip_seq + 1), self.get_last_seq()
         start = max([start, *(seq + 1 for seq in self.scan_range((start, end), "leaf")[1]["leaf"])])
         return [*ranges, (start, end)] if start <= end else ranges
 
     def scan_range(self, rows: RowRange, *record_types: str) -> tuple[int, dict[str, list[int]]]:
         """Return the uncompressed size of `rows`, and the `seq` of those with each of `record_types`."""
-        prefix = f"substr(CAST({self._plain_text} AS BLOB), 1, {_TYPE_PREFIX_BYTES})"
-        condition = " OR ".join(f"instr({prefix}, CAST('{name}\"' AS BLOB))" for name in record_types) or "0"
+        condition = " OR ".join(map(self._build_type_filter, record_types)) or "0"
         query = f"SELECT total({self._size}), group_concat(seq) FILTER (WHERE {condition}) {_IN_RANGE}"
         size_bytes, candidates = self.database.select_row(query, self.session_id, *rows)
         found: dict[str, list[int]] = {name: [] for name in record_types}
@@ -106,6 +112,12 @@ class SessionRows:
     def read_record(self, seq: int) -> bytes:
         """Return empty bytes if there is no such row."""
         return next((content for _, content in self.read_records((seq, seq))), b"")
+
+    def _build_type_filter(self, record_type: str) -> str:
+        """Return a fast SQL condition that every row with `record_type` satisfies, and few others."""
+        prefix = f"substr(CAST({self._plain_text} AS BLOB), 1, {_TYPE_PREFIX_BYTES})"
+        is_small = f"{self._size} < {_MAX_CONTROL_RECORD_BYTES}" if record_type in ("reset", "leaf") else "1"
+        return f"({is_small} AND instr({prefix}, CAST('{record_type}\"' AS BLOB)))"
 
     def _get_record_type(self, seq: int) -> str:
         query = (
