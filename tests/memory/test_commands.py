@@ -18,6 +18,7 @@ from tests.support.memory import (
 from threadkeeper.core.tokens import count_tokens
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory import load_memory
+from threadkeeper.storage.database import reset_database
 
 pytestmark = pytest.mark.usefixtures("inference")
 PNPM, FRANKFURT = "Always use pnpm.", "Staging runs in Frankfurt."
@@ -56,7 +57,7 @@ def test_delete_erases_every_copy_and_the_item_is_never_relearned(workspace, hom
     assert list_files_with(home, "deuteranop") == []
     assert list_texts() == [PNPM] and thread.path.read_bytes() == transcript
 
-    Context().index.rebuild_database()
+    reset_database(Context().index.connection.path, "test")
     for arguments in (["undo", "--yes"], ["memory", "reset", "--yes"], ["memory", "consolidate"], ["check", "--all"]):
         run_command(*arguments, exit_code=None)
     assert list_texts() == [PNPM] and list_files_with(home, "deuteranop") == []
@@ -153,15 +154,15 @@ def test_a_corrupt_search_index_is_rebuilt(workspace, home):
     assert search_texts("pnpm") == [PNPM]
 
 
-def test_a_note_from_several_threads_is_proposed_and_applied_only_on_confirmation(workspace):
+def test_a_note_from_several_threads_is_proposed_and_applied_only_on_confirmation(workspace, home):
     for days_ago in (3, 2):
         add_thread(workspace, PNPM, days_ago=days_ago)
     add_thread(workspace, FRANKFURT)
     assert len(re.findall("Promote", run_memory("consolidate", "--yes").stdout)) == 1
     assert f"+- {PNPM}" in run_memory("propose").stdout
-    assert list(workspace.glob("*.md")) == []
+    assert list(home.rglob("MEMORY.md")) == []
     run_memory("propose", "--yes")
-    assert [PNPM in path.read_text(encoding="utf-8") for path in workspace.glob("*.md")] == [True]
+    assert [PNPM in path.read_text(encoding="utf-8") for path in home.rglob("MEMORY.md")] == [True]
     assert run_memory("propose").stdout == "No proposals.\n"
 
 

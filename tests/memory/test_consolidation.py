@@ -270,7 +270,8 @@ def test_the_profile_cites_its_notes_and_follows_the_user_across_workspaces(work
 
 def test_worktrees_share_notes_which_outlive_threads_and_caches(workspace, home, monkeypatch):
     worktree = workspace.with_name("feature")
-    subprocess.run(["git", "worktree", "add", "--quiet", "--orphan", worktree], check=True)
+    subprocess.run(["git", "commit", "--quiet", "--allow-empty", "-m", "Start"], check=True)
+    subprocess.run(["git", "worktree", "add", "--quiet", worktree], check=True)
     thread = add_thread(worktree, PNPM)
     run_memory("consolidate")
     thread.path.unlink()

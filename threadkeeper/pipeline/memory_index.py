@@ -1,7 +1,6 @@
 """Opens the search index of notes, and applies notes to findings."""
 
 import os
-import sqlite3
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from threadkeeper.core.principals import UNKNOWN_PRINCIPAL, Viewer
 from threadkeeper.core.workspace import find_project_root
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
-from threadkeeper.storage.database import delete_database, is_corruption_error
+from threadkeeper.storage.database import delete_database
 from threadkeeper.storage.memory_state import EXPLICIT
 from threadkeeper.storage.note_index import NoteIndex
 
@@ -48,14 +47,7 @@ def open_note_index(context: Context, workspace: str | None = None) -> NoteIndex
         if os.path.exists(get_notes_path(project)):
             context.memory_state.record_project(project)
     index = NoteIndex()
-    try:
-        update_note_index(index, list_projects(context), context.skipped_inputs)
-    except sqlite3.DatabaseError as error:
-        if not is_corruption_error(error):
-            raise
-        index.connection.close()
-        delete_database(index.connection.path)
-        update_note_index(index := NoteIndex(), list_projects(context), context.skipped_inputs)
+    update_note_index(index, list_projects(context), context.skipped_inputs)
     return index
 
 

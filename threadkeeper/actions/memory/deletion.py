@@ -31,6 +31,7 @@ class Deletion:
 
     def __init__(self, context: Context, note: Note) -> None:
         self._context = context
+        self._project = note.project
         self._speaker_key = note.speaker_key
         self._projects = {note.project, PROFILE, *context.memory_state.get_audit_times()}
         self._ids: set[str] = set()
@@ -66,10 +67,11 @@ class Deletion:
 
     def _read_files(self) -> list[NoteFile]:
         backups = [file for project in self._projects for file in read_backups(project)]
-        return [*backups, *map(NoteFile, sorted(self._projects, key=lambda project: project == self.notes[0].project))]
+        return [*backups, *map(NoteFile, sorted(self._projects, key=lambda project: project == self._project))]
 
     def _collect_related_items(self) -> None:
-        notes = [note for file in self._read_files() for note in file.notes.values()]
+        stored = [note for file in self._read_files() for note in file.notes.values()]
+        notes = [*stored, *self._read_journaled_notes()]
         commitments = [
             item for item in self._context.commitments.list_commitments() if item.principal == self._speaker_key[0]
         ]
@@ -79,11 +81,19 @@ class Deletion:
                 item for item in filter(self._matches_commitment, commitments) if item not in self.commitments
             ]
             if not (new_notes or new_commitments):
-                return
+                break
             for note in new_notes:
                 self._add_note(note)
             for commitment in new_commitments:
                 self._add_commitment(commitment)
+        self.notes = list(filter(self._matches_note, stored))
+
+    def _read_journaled_notes(self) -> Iterator[Note]:
+        """Yield earlier wordings, and the notes and entries that have since been merged or removed."""
+        entries = self._context.journal.list_entries()
+        for step in (step for entry in entries for step in load_steps(self._context, entry)):
+            if isinstance(step, NotesStep):
+                yield from step.parse_notes()
 
     def _matches_note(self, note: Note) -> bool:
         is_same_text = note.speaker_key == self._speaker_key and normalize_text(note.text) in self._wordings
@@ -159,11 +169,8 @@ class Deletion:
 
     def _matches_change(self, change: BlockChange) -> bool:
         content = f"{change.before} {change.after}"
-        return (
-            change.key in self._ids
-            or any(f'"{commitment.id}"' in content for commitment in self.commitments)
-            or any(f'"message_id":"{key}"' in content for key in (*self._message_ids, *self._ids))
-            or any(f'"id":"{key}"' in content for key in self._ids)
+        return change.key in self._ids or any(
+            f'"message_id":"{key}"' in content for key in (*self._message_ids, *self._ids)
         )
 
     def _erase_caches(self) -> None:

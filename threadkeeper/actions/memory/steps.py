@@ -1,18 +1,19 @@
 """The reversible steps on notes files. They address blocks by key, so edits elsewhere in a file never conflict."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from threadkeeper.actions.steps import Step
 from threadkeeper.core.atomic_files import remove_temporary_file, write_file_atomically
 from threadkeeper.core.directories import create_private_directory
 from threadkeeper.core.errors import ConflictError
+from threadkeeper.core.notes import Note
 from threadkeeper.core.patches import format_unified_diff
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.memory.blocks import MARKER_PATTERN, BlockChange
 from threadkeeper.memory.files import PROFILE, NoteFile, NoteFiles, build_empty_text, get_notes_path
-from threadkeeper.memory.markup import REFERENCE_PATTERN
+from threadkeeper.memory.markup import REFERENCE_PATTERN, parse_note, parse_source
 from threadkeeper.pipeline.context import Context
 
 
@@ -55,6 +56,12 @@ class NotesStep(Step, kw_only=True):
                 os.unlink(file.path)
             else:
                 write_file_atomically(file.path, content)
+
+    def parse_notes(self) -> Iterator[Note]:
+        """Yield each changed note as it was before and after, with the sources that the step changed too."""
+        blocks = [(item.key, text) for item in self.changes for text in (item.before, item.after) if text]
+        sources = {key: source for key, text in blocks if text.startswith("[^") and (source := parse_source(text))}
+        return (parse_note(text, key, self.project, sources) for key, text in blocks if not text.startswith("[^"))
 
     def _read_expected_file(self) -> NoteFile:
         file = NoteFile(self.project)
