@@ -20,7 +20,7 @@ from typing import NamedTuple
 from tests.support.hooks import HOOK_EXECUTABLE, HookClient, build_lesson, publish_test_findings, write_user_config
 from tests.support.transcripts import ClaudeCodeThread
 from tests.support.worker import block_worker, stop_worker
-from threadkeeper.core.directories import get_cache_directory, get_data_directory
+from threadkeeper.core.directories import get_cache_directory, get_data_directory, get_state_directory
 from threadkeeper.storage.failure_log import read_failures
 from threadkeeper.storage.jobs import JobQueue
 from training.chat_logs import read_exchanges
@@ -95,7 +95,7 @@ def measure_hook(label: str, thread: ClaudeCodeThread, event_name: str, *, is_fi
     """Each call is for a thread ID that was never seen, and alternates with the baseline. A worker's start counts."""
     baselines, usages = [], []
     for _ in range(HOOK_RUN_COUNT):
-        for directory in (get_cache_directory(), get_data_directory()) if is_first_call else ():
+        for directory in (get_cache_directory(), get_data_directory(), get_state_directory()) if is_first_call else ():
             shutil.rmtree(directory, ignore_errors=True)
         payload = HookClient(thread.workspace, None, thread.path).build_payload(event_name, **EVENTS[event_name])
         baselines.append(measure_process(BASELINE_COMMAND))

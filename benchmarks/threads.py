@@ -60,6 +60,7 @@ class Runner:
             "HOME": str(home),
             "PATH": os.environ["PATH"],
             "XDG_CACHE_HOME": str(self.state_directory / "cache"),
+            "XDG_STATE_HOME": str(self.state_directory / "state"),
             "XDG_DATA_HOME": str(self.state_directory / "data"),
             "PYTHONPYCACHEPREFIX": str(directory / "bytecode"),
         }

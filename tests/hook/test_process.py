@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.hooks import HookClient, build_lesson, publish_test_findings, run_hook_process, write_user_config
-from threadkeeper.core.paths import get_cache_path, get_data_path
+from threadkeeper.core.directories import get_state_directory
+from threadkeeper.core.paths import get_data_path
 from threadkeeper.storage.failure_log import MAX_LOG_BYTES, get_failure_log_path, log_failure, read_failures
 from threadkeeper.storage.jobs import JobQueue
 
@@ -91,7 +92,7 @@ def test_missing_transcript_and_lone_surrogate_are_not_failures(client):
 def test_disabled_hook_does_nothing(oversized_prompt, monkeypatch):
     monkeypatch.setenv("THREADKEEPER_DISABLE", "1")
     assert run_hook_process(oversized_prompt) == ""
-    assert not get_cache_path("notifications.db").exists()
+    assert not Path(get_state_directory(), "notifications.db").exists()
 
 
 def test_subagent_is_not_notified(oversized_prompt):
@@ -100,7 +101,7 @@ def test_subagent_is_not_notified(oversized_prompt):
 
 def test_locked_database_postpones_the_notification(workspace, oversized_prompt):
     publish_test_findings(workspace)
-    with closing(sqlite3.connect(get_cache_path("notifications.db"), autocommit=True)) as connection:
+    with closing(sqlite3.connect(Path(get_state_directory(), "notifications.db"), autocommit=True)) as connection:
         connection.execute("BEGIN IMMEDIATE")
         assert run_hook_process(oversized_prompt) == ""
     assert "locked" in read_failures()[0][2]
@@ -109,7 +110,7 @@ def test_locked_database_postpones_the_notification(workspace, oversized_prompt)
 
 def test_corrupt_cache_is_rebuilt(oversized_prompt):
     for name in ("notifications.db", "jobs.db"):
-        get_cache_path(name).write_bytes(b"not a database" * 100)
+        Path(get_state_directory(), name).write_bytes(b"not a database" * 100)
     assert "11.0 MB" in run_hook_process(oversized_prompt)
 
 
@@ -130,10 +131,10 @@ def test_full_disk_is_silent(oversized_prompt):
     assert "11.0 MB" in run_hook_process(oversized_prompt)
 
 
-def test_unusable_cache_directory_is_silent(home, oversized_prompt, monkeypatch):
+def test_unusable_state_directory_is_silent(home, oversized_prompt, monkeypatch):
     (home / "file").touch()
     with monkeypatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(home / "file"))
+        patch.setenv("XDG_STATE_HOME", str(home / "file"))
         assert run_hook_process(oversized_prompt) == ""
 
 
@@ -157,7 +158,7 @@ def test_status_line_is_one_line_and_claims_nothing(client, workspace):
 
 @pytest.mark.parametrize("name", ["notifications.db", "jobs.db"])
 def test_cache_with_a_damaged_table_is_rebuilt(client, name):
-    payload, path = client.build_payload("Stop"), get_cache_path(name)
+    payload, path = client.build_payload("Stop"), Path(get_state_directory(), name)
     run_hook_process(payload)
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

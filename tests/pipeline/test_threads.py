@@ -9,13 +9,13 @@ import pytest
 
 from tests.support.indexing import index_threads
 from tests.support.transcripts import THREAD_BUILDERS, ClaudeCodeThread
-from threadkeeper.core.errors import StorageError
 from threadkeeper.core.threads import Checkpoint
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads import index_messages, load_threads
 from threadkeeper.runtimes.claude_code import threads as claude_code_threads
 from threadkeeper.runtimes.shared import event_stream, jsonl
 from threadkeeper.storage.index.event_writer import EventWriter
+from threadkeeper.storage.recovery import run_with_recovery
 
 
 def write_user_config(home, text):
@@ -189,7 +189,7 @@ def test_a_corrupt_index_is_rebuilt(workspace, offset):
     with open(index.connection.path, "r+b") as stream:
         stream.seek(offset)
         stream.write(b"\xff" * (os.path.getsize(index.connection.path) - offset))
-    result = index_threads()
+    result = run_with_recovery(index_threads)
     assert (result.requests, result.context.index.epoch != epoch) == (["Start."], True)
 
 
@@ -223,6 +223,4 @@ def test_corruption_that_only_a_query_meets_resets_the_index(workspace):
     with open(connection.path, "r+b") as stream:
         stream.seek(offset)
         stream.write(b"\xff" * 100)
-    with pytest.raises(StorageError, match="has been reset"):
-        index_threads()
-    assert index_threads().requests == ["Start."]
+    assert run_with_recovery(index_threads).requests == ["Start."]

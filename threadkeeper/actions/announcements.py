@@ -1,6 +1,5 @@
 """Tells hooks about a change, so that they drop its finding and update the threads that hold the old rules."""
 
-import sqlite3
 import time
 from pathlib import PurePath
 
@@ -10,9 +9,9 @@ from threadkeeper.core.threads import ACTIVE_SECONDS
 from threadkeeper.core.workspace import find_project_root
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.finding_summaries import format_location
-from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import PRIORITY_TURN
 from threadkeeper.storage.journal import JournalEntry
+from threadkeeper.storage.recovery import contain_failure
 
 
 def announce_change(context: Context, entry: JournalEntry, steps: list[Step]) -> None:
@@ -29,8 +28,8 @@ def announce_change(context: Context, entry: JournalEntry, steps: list[Step]) ->
         # Hooks withhold the other findings of a changed file until it has been checked again.
         if entry.thread_update and store.get_cached_value("installed_at"):
             context.jobs.enqueue_job("check", {"workspace": entry.workspace}, priority=PRIORITY_TURN)
-    except (OSError, sqlite3.Error) as error:
-        log_failure("announcement", error)
+    except Exception as error:
+        contain_failure("announcement", error)
 
 
 def format_edited_paths(steps: list[Step], workspace: str) -> str:

@@ -4,8 +4,10 @@ import click
 
 from threadkeeper.cli.output import open_context, print_json, print_text
 from threadkeeper.pipeline.diagnosis import collect_diagnoses
+from threadkeeper.pipeline.storage_diagnosis import DAMAGED_DATA_SUBJECT
 
 EXIT_FAULTS = 1
+EXIT_DAMAGED_DATA = 2
 
 
 @click.command("doctor")
@@ -13,7 +15,7 @@ EXIT_FAULTS = 1
 def command(as_json: bool) -> None:
     """Report whether the hooks are installed, approved and running, and how to repair each fault.
 
-    Exit code: 0 healthy, 1 faults.
+    Exit code: 0 healthy, 1 faults, 2 damaged data.
     """
     with open_context() as context:
         diagnoses = list(collect_diagnoses(context))
@@ -24,5 +26,7 @@ def command(as_json: bool) -> None:
             print_text(f"{'FAULT' if repair else 'ok':<6}{subject}: {result}", fg="red" if repair else None)
             if repair:
                 print_text(f"      {repair}")
+    if any(diagnosis.subject == DAMAGED_DATA_SUBJECT for diagnosis in diagnoses):
+        raise click.exceptions.Exit(EXIT_DAMAGED_DATA)
     if any(diagnosis.repair for diagnosis in diagnoses):
         raise click.exceptions.Exit(EXIT_FAULTS)

@@ -1,17 +1,19 @@
 """The `threadkeeper` command: lazy dispatch and the error boundary."""
 
+import functools
 import importlib
 import io
-import sqlite3
+import os
 import sys
 from typing import Any
 
 import click
 
-from threadkeeper.core.errors import ThreadkeeperError
-from threadkeeper.core.formatting import escape_control_characters
+from threadkeeper.storage.recovery import run_with_recovery
 
 EXIT_ERROR = 2
+EXIT_INTERRUPTED = 130
+EXIT_BROKEN_PIPE = 141
 # Each name is a module in this package whose `command` attribute implements it.
 COMMAND_NAMES = (
     "check",
@@ -33,12 +35,8 @@ COMMAND_NAMES = (
 )
 
 
-class CommandError(click.ClickException):
-    exit_code = EXIT_ERROR
-
-
 class RootCommand(click.Group):
-    """Imports only the command that runs, and turns expected failures into a message and exit code 2."""
+    """Imports only the command that runs, and turns each failure into a message and exit code 2."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMAND_NAMES)
@@ -49,13 +47,32 @@ class RootCommand(click.Group):
         command: click.Command = importlib.import_module(f"threadkeeper.cli.{cmd_name}").command
         return command
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return run_with_recovery(functools.partial(super().main, *arguments, **options))
+        except Exception as error:
+            from threadkeeper.cli.failures import print_failure
+
+            print_failure(error)
+        except KeyboardInterrupt:
+            sys.exit(EXIT_INTERRUPTED)
+        sys.exit(EXIT_ERROR)
+
     def invoke(self, ctx: click.Context) -> Any:
+        """Click would exit with 1 in each of these cases, which means warnings."""
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
-            raise
-        except (ThreadkeeperError, OSError, sqlite3.Error) as error:
-            raise CommandError(escape_control_characters(str(error))) from error
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # The interpreter flushes stdout at exit.
+            ctx.exit(EXIT_BROKEN_PIPE)
+        except (KeyboardInterrupt, click.Abort) as error:
+            click.echo("\nAborted.", err=True)
+            ctx.exit(EXIT_ERROR if isinstance(error.__context__, EOFError) else EXIT_INTERRUPTED)
+        except click.ClickException as error:
+            error.show()
+            ctx.exit(EXIT_ERROR)
+        except EOFError as error:
+            raise ValueError(error) from error
 
 
 @click.group("threadkeeper", cls=RootCommand, context_settings={"help_option_names": ["-h", "--help"]})
@@ -71,4 +88,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Windows otherwise looks for `git` in the current directory first, which may be a cloned repository.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     root_command()

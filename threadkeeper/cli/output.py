@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from threadkeeper.core.formatting import escape_control_characters
+from threadkeeper.core.formatting import escape_control_characters, escape_json_control_characters
 from threadkeeper.pipeline.context import Context, ProgressReporter
+from threadkeeper.storage.recovery import contain_failure
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -25,12 +26,17 @@ def style_text(text: str, **style: Any) -> str:
     return click.style(escaped, **style) if style else escaped
 
 
+def style_line(text: str, **style: Any) -> str:
+    """Like `style_text`, for text that must stay on its line although a path or an ID in it has a line break."""
+    return style_text(text.replace("\n", "\\n"), **style)
+
+
 def print_text(text: str = "", *, err: bool = False, **style: Any) -> None:
     click.echo(style_text(text, **style), err=err)
 
 
 def print_json(value: object) -> None:
-    click.echo(msgspec.json.format(msgspec.json.encode(value)).decode())
+    click.echo(escape_json_control_characters(msgspec.json.format(msgspec.json.encode(value)).decode()))
 
 
 class TerminalProgress(ProgressReporter):
@@ -72,10 +78,8 @@ def open_context(*, use_model: bool = True) -> Iterator[Context]:
         yield context
     finally:
         progress.hide_bar()
-        if "jobs" in vars(context) and context.jobs.get_next_due_time() is not None:
-            from threadkeeper.hook.spawn import spawn_worker
-
-            spawn_worker()
+        if "jobs" in vars(context):
+            _start_worker(context)
         messages = list(dict.fromkeys(context.skipped_inputs))
         for message in messages[:MAX_SKIPPED_INPUTS_SHOWN]:
             print_text(f"Skipped: {message}", err=True, dim=True)
@@ -83,3 +87,14 @@ def open_context(*, use_model: bool = True) -> Iterator[Context]:
             print_text(
                 f"Skipped {len(messages) - MAX_SKIPPED_INPUTS_SHOWN} more; `--json` lists all.", err=True, dim=True
             )
+
+
+def _start_worker(context: Context) -> None:
+    """The command's result stands even if this fails, and the next hook starts the worker then."""
+    from threadkeeper.hook.spawn import spawn_worker
+
+    try:
+        if context.jobs.get_next_due_time() is not None:
+            spawn_worker()
+    except Exception as error:
+        contain_failure("command", error)

@@ -6,7 +6,12 @@ from threadkeeper.actions.install import plan_uninstallation
 from threadkeeper.actions.watcher_service import plan_service_removal
 from threadkeeper.cli.confirmation import add_confirmation_options, confirm_and_apply, recover_before_planning
 from threadkeeper.cli.output import open_context, print_text
-from threadkeeper.core.directories import get_cache_directory, get_config_directory, get_data_directory
+from threadkeeper.core.directories import (
+    get_cache_directory,
+    get_config_directory,
+    get_data_directory,
+    get_state_directory,
+)
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.paths import get_model_directory
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
@@ -39,6 +44,7 @@ def command(runtime: str | None, dry_run: bool, yes: bool) -> None:
     for label, directory in (
         ("Config", get_config_directory()),
         ("Data (commitments, notes, journal, archives)", get_data_directory()),
+        ("State (queued work, reminders, failure log)", get_state_directory()),
         ("Cache (index)", get_cache_directory()),
         ("Model", get_model_directory()),
     ):

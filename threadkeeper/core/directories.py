@@ -25,6 +25,11 @@ def get_data_directory() -> str:
     return os.path.join(get_xdg_directory("XDG_DATA_HOME", ".local", "share"), "threadkeeper")
 
 
+def get_state_directory() -> str:
+    """Return the directory of pending work and undelivered notifications, which must outlive a deleted cache."""
+    return os.path.join(get_xdg_directory("XDG_STATE_HOME", ".local", "state"), "threadkeeper")
+
+
 def get_cache_directory() -> str:
     """Return the directory of the data that is rebuilt when it is missing or corrupt."""
     return os.path.join(get_xdg_directory("XDG_CACHE_HOME", ".cache"), "threadkeeper")

@@ -27,3 +27,12 @@ class ConflictError(ThreadkeeperError):
 
 class StorageError(ThreadkeeperError):
     """The user's stored data is damaged, or was written by a newer version."""
+
+
+class DamagedDataError(StorageError):
+    """A file of the user's data is damaged. It is never replaced automatically."""
+
+    def __init__(self, path: object, cause: object) -> None:
+        super().__init__(
+            f"{path} is damaged ({cause}). Restore it from a backup, or move it aside to continue without its content."
+        )

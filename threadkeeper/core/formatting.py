@@ -29,6 +29,11 @@ def escape_control_characters(text: str) -> str:
     return re.sub(_CONTROL_CHARACTERS, lambda match: ascii(match[0])[1:-1], text)
 
 
+def escape_json_control_characters(encoded: str) -> str:
+    """Return the JSON text `encoded` with the control characters that JSON permits in a string escaped too."""
+    return re.sub(_CONTROL_CHARACTERS, lambda match: f"\\u{ord(match[0]):04x}", encoded)
+
+
 def is_chinese_text(text: str) -> bool:
     """Return whether `text` is mostly Chinese. One Han character weighs as much as a short English word."""
     han_count = sum("\u4e00" <= character <= "\u9fff" for character in text)

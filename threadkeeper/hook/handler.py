@@ -17,6 +17,7 @@ from threadkeeper.hook.call import LOCK_TIMEOUT_SECONDS, HookCall
 from threadkeeper.hook.spawn import spawn_worker
 from threadkeeper.storage.jobs import PRIORITY_BACKLOG, PRIORITY_TURN, JobQueue
 from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.recovery import run_with_recovery
 
 DUPLICATE_EVENT_SECONDS = 10
 COMPACTION_HISTORY_LENGTH = 10
@@ -67,11 +68,11 @@ def handle_event(runtime: str, event: HookEvent, *, is_plugin: bool = False) -> 
 
             texts = deliver_notices(call, acknowledgement)
     try:
-        _schedule_work(call)
+        run_with_recovery(lambda: _schedule_work(call))
     except Exception as error:  # The texts are claimed, so they must still be printed.
-        from threadkeeper.hook.failures import record_failure
+        from threadkeeper.storage.failure_log import log_failure
 
-        record_failure(error)
+        log_failure("hook", error)
     return texts
 
 

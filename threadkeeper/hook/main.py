@@ -13,9 +13,9 @@ def main() -> None:
     try:
         _write_output(_run_hook(sys.argv[1:]))
     except Exception as error:
-        from threadkeeper.hook.failures import record_failure
+        from threadkeeper.storage.failure_log import log_failure
 
-        record_failure(error)
+        log_failure("hook", error)
     finally:
         # Skipping the interpreter's shutdown also skips the databases' checkpoints, which the worker performs.
         os._exit(0)
@@ -34,7 +34,7 @@ def _run_hook(arguments: list[str]) -> str:
 
     import json
 
-    from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_hook_protocol_module
+    from threadkeeper.runtimes.registry import RUNTIME_NAMES
 
     runtime, *options = arguments
     if runtime not in RUNTIME_NAMES:
@@ -42,6 +42,15 @@ def _run_hook(arguments: list[str]) -> str:
     payload = json.loads(content.decode("utf-8-sig", "replace"))
     if not isinstance(payload, dict):
         raise ValueError("stdin is not a JSON object")
+
+    from threadkeeper.storage.recovery import run_with_recovery
+
+    return run_with_recovery(lambda: _respond_to_payload(runtime, payload, options))
+
+
+def _respond_to_payload(runtime: str, payload: dict[str, object], options: list[str]) -> str:
+    from threadkeeper.runtimes.registry import load_hook_protocol_module
+
     protocol = load_hook_protocol_module(runtime)
     event = protocol.parse_event(payload)
     if event is None:

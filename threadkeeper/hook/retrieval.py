@@ -8,6 +8,7 @@ from threadkeeper.core.file_signatures import are_files_unchanged
 from threadkeeper.core.search_terms import extract_search_terms
 from threadkeeper.hook.call import LOCK_TIMEOUT_SECONDS, HookCall
 from threadkeeper.storage.note_index import NoteIndex, TermMatches, compute_recency
+from threadkeeper.storage.recovery import contain_failure
 
 MAX_NOTE_COUNT = 3
 PROMPT_EDGE_LENGTH = 300
@@ -24,8 +25,9 @@ def select_notes(call: HookCall) -> dict[str, str]:
     """Return by delivery key the relevant notes that the thread's context does not hold, best first."""
     try:
         return _search_index(call, NoteIndex(LOCK_TIMEOUT_SECONDS))
-    except sqlite3.DatabaseError:
-        call.needs_check = True  # The worker rebuilds a corrupt index. The reminders must still be delivered.
+    except Exception as error:  # The reminders must still be delivered.
+        contain_failure("hook", error)
+        call.needs_check = True  # The worker fills the index again.
         return {}
 
 

@@ -8,7 +8,13 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from threadkeeper.storage.database import Connection, delete_database, is_corruption_error, open_cache_database
+from threadkeeper.storage.database import (
+    CHECKSUMMED_CACHE,
+    Connection,
+    is_environment_error,
+    open_cache_database,
+    reset_database,
+)
 
 MAX_ROW_COUNT = 250_000
 _QUERY_KEY_COUNT = 500
@@ -22,7 +28,7 @@ _MIGRATIONS = (
 
 
 class InferenceCache:
-    """Never fails: a corrupt file is deleted, and a locked or read-only one behaves as a cache miss."""
+    """Never fails: a corrupt file is emptied, and a locked or read-only one behaves as a cache miss."""
 
     def __init__(self, path: Path, model_version: str) -> None:
         self._path = str(path.absolute())
@@ -64,15 +70,15 @@ class InferenceCache:
 
     def _get_connection(self) -> Connection:
         if not self._connection:
-            self._connection = open_cache_database(self._path, _MIGRATIONS, _BUSY_TIMEOUT_SECONDS)
+            self._connection = open_cache_database(self._path, _MIGRATIONS, _BUSY_TIMEOUT_SECONDS, CHECKSUMMED_CACHE)
         return self._connection
 
     @contextlib.contextmanager
     def _suppress_errors(self) -> Iterator[None]:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, sqlite3.DatabaseError):
             try:
                 yield
-            except sqlite3.DatabaseError as error:
-                if is_corruption_error(error):
+            except (sqlite3.DatabaseError, TypeError, UnicodeDecodeError) as error:
+                if not is_environment_error(error):
                     self.close()
-                    delete_database(self._path)
+                    reset_database(self._path, error, _BUSY_TIMEOUT_SECONDS)

@@ -1,26 +1,24 @@
 """Examines the installation for `doctor`. A part that cannot be examined is itself reported as a fault."""
 
 import functools
-import os
 import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-from threadkeeper.core.directories import get_cache_directory, get_data_directory
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.exclusions import DISABLE_VARIABLE, is_disabled
 from threadkeeper.core.formatting import format_count, format_size
 from threadkeeper.core.paths import get_model_directory, get_user_config_path
 from threadkeeper.inference.model_files import DOWNLOAD_SIZE_BYTES, is_model_downloaded
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.storage_diagnosis import diagnose_storage
 from threadkeeper.pipeline.threads import get_direct_chat_principals, load_threads
 from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
-from threadkeeper.storage.database import find_damage
 from threadkeeper.storage.failure_log import get_failure_log_path, read_failures
 from threadkeeper.storage.jobs import JobQueue
+from threadkeeper.storage.recovery import run_with_recovery
 from threadkeeper.storage.worker_lock import get_worker_process_id
 
 FAILURE_WINDOW_SECONDS = 86_400
@@ -37,22 +35,28 @@ def collect_diagnoses(context: Context) -> Iterator[Diagnosis]:
             "runtimes", "none found", f"Start one of {', '.join(RUNTIME_NAMES)}; then `threadkeeper install`."
         )
     examinations: dict[str, Callable[[Context], Iterator[Diagnosis]]] = {
+        "storage": diagnose_storage,  # It comes first, because the others read what it repairs.
         "config": _diagnose_config,
         **{runtime: functools.partial(_diagnose_runtime, runtime) for runtime in runtimes},
         "owners": _diagnose_owners,
         "model": _diagnose_model,
-        "storage": _diagnose_storage,
         "worker": _diagnose_worker,
         "failures": _diagnose_failures,
     }
     causes = set()
     for subject, examine in examinations.items():
         try:
-            yield from examine(context)
+            for diagnosis in run_with_recovery(functools.partial(_run_examination, examine, context)):
+                causes.add(diagnosis.result)
+                yield diagnosis
         except (ThreadkeeperError, OSError, sqlite3.Error) as error:
             if str(error) not in causes:
                 causes.add(str(error))
                 yield Diagnosis(subject, str(error), "Correct this; reminders do not work until then.")
+
+
+def _run_examination(examine: Callable[[Context], Iterator[Diagnosis]], context: Context) -> list[Diagnosis]:
+    return list(examine(context))
 
 
 def _diagnose_config(context: Context) -> Iterator[Diagnosis]:
@@ -84,7 +88,9 @@ def _diagnose_runtime(runtime: str, context: Context) -> Iterator[Diagnosis]:
 def _diagnose_owners(context: Context) -> Iterator[Diagnosis]:
     principals = set(get_direct_chat_principals(context).values())
     if principals and not context.config.owners:
-        result = f"none of the chat principals ({', '.join(sorted(principals)[:MAX_PRINCIPALS_SHOWN])}) can confirm a fix"
+        result = (
+            f"none of the chat principals ({', '.join(sorted(principals)[:MAX_PRINCIPALS_SHOWN])}) can confirm a fix"
+        )
         yield Diagnosis("owners", result, "Run `threadkeeper install --owner=PRINCIPAL` with the one that is you.")
 
 
@@ -95,19 +101,6 @@ def _diagnose_model(_: Context) -> Iterator[Diagnosis]:
     else:
         repair = f"Run `threadkeeper model download` ({format_size(DOWNLOAD_SIZE_BYTES)})."
         yield Diagnosis("model", f"missing from {directory}", repair)
-
-
-def _diagnose_storage(_: Context) -> Iterator[Diagnosis]:
-    for subject, directory in (("data", get_data_directory()), ("cache", get_cache_directory())):
-        if os.path.exists(directory) and not os.access(directory, os.W_OK):
-            yield Diagnosis(
-                subject, f"{directory} is not writable", "Make it writable, or run this outside the sandbox."
-            )
-        else:
-            yield Diagnosis(subject, directory)
-    for path in sorted(Path(get_data_directory()).glob("*.db")):
-        if result := find_damage(str(path)):
-            yield Diagnosis("data", f"{path} is damaged ({result})", "Restore it from a backup, or move it aside.")
 
 
 def _diagnose_worker(_: Context) -> Iterator[Diagnosis]:
@@ -123,9 +116,11 @@ def _diagnose_failures(context: Context) -> Iterator[Diagnosis]:
     last_times = {(source, message): failed_at for failed_at, source, message in failures}
     counts = Counter((source, message) for _, source, message in failures)
     for (source, message), count in counts.most_common(MAX_FAILURES_SHOWN):
+        # An error's message can quote any principal.
+        cause = message if context.viewer.is_owner else "only an owner sees the cause"
         yield Diagnosis(
             f"{source} failure",
-            f"{message} ({format_count(count, 'time')}, last {_format_time(last_times[source, message])})",
+            f"{cause} ({format_count(count, 'time')}, last {_format_time(last_times[source, message])})",
             f"Correct the cause, or report it with {get_failure_log_path()}. Deleting that file clears this line.",
         )
 

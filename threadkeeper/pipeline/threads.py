@@ -2,10 +2,7 @@
 
 import contextlib
 import os
-import sqlite3
-from collections.abc import Callable, Sequence
-
-import msgspec
+from collections.abc import Sequence
 
 from threadkeeper.core.errors import ConfigError
 from threadkeeper.core.findings import Finding
@@ -17,7 +14,6 @@ from threadkeeper.pipeline.message_indexing import update_message_index
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.pipeline.thread_sources import list_named_threads, list_runtime_threads
 from threadkeeper.pipeline.thread_statistics import add_statistics, resolve_compaction_thresholds
-from threadkeeper.storage.database import is_corruption_error
 
 
 def load_threads(context: Context, workspaces: Sequence[str] | None, *, with_thresholds: bool = True) -> list[Thread]:
@@ -25,7 +21,7 @@ def load_threads(context: Context, workspaces: Sequence[str] | None, *, with_thr
 
     Without `with_thresholds`, the runtimes' settings are not read and `compaction_threshold` is unreliable.
     """
-    threads = _retry_after_corruption(context, lambda: _load_threads(context, workspaces))
+    threads = _load_threads(context, workspaces)
     if with_thresholds:
         resolve_compaction_thresholds(context, threads)
     return threads
@@ -33,7 +29,7 @@ def load_threads(context: Context, workspaces: Sequence[str] | None, *, with_thr
 
 def index_messages(context: Context, threads: Sequence[Thread]) -> None:
     """Bring the messages of `threads` in `context.index` up to date, and set each thread's `profile`."""
-    _retry_after_corruption(context, lambda: update_message_index(context, threads))
+    update_message_index(context, threads)
 
 
 def get_direct_chat_principals(context: Context) -> dict[str, str]:
@@ -73,6 +69,7 @@ def _remove_excluded_threads(context: Context, threads: list[Thread]) -> list[Th
         if excluded.isdisjoint((thread.launch_directory, thread.workspace, thread.project)):
             included.append(thread)
         else:
+            context.excluded_thread_ids.add(thread.id)
             context.index.delete_messages(source.key for source in thread.own_sources)
     return included
 
@@ -124,13 +121,3 @@ def _mark_rotated_threads(context: Context, threads: Sequence[Thread]) -> None:
         else:
             update_message_index(context, [thread])
             thread.is_rotated = context.index.get_last_request_time(thread) <= rotated_at
-
-
-def _retry_after_corruption[T](context: Context, operation: Callable[[], T]) -> T:
-    try:
-        return operation()
-    except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
-        if isinstance(error, sqlite3.DatabaseError) and not is_corruption_error(error):
-            raise
-    context.index.rebuild_database()
-    return operation()

@@ -13,13 +13,14 @@ from msgspec import Struct
 
 from threadkeeper.core.atomic_files import open_atomic_writer, write_file_atomically
 from threadkeeper.core.directories import create_private_directory
-from threadkeeper.core.errors import StorageError, ThreadkeeperError
+from threadkeeper.core.errors import DamagedDataError, StorageError, ThreadkeeperError
 from threadkeeper.core.formatting import BYTES_PER_MEGABYTE, format_size
 from threadkeeper.core.paths import get_data_path
 from threadkeeper.core.rotation import ArchiveMember
 from threadkeeper.core.threads import Thread
 
 MANIFEST_NAME = "manifest.json"
+FORMAT_VERSION = 1
 CHUNK_BYTES = 1024 * 1024
 RESERVED_BYTES = 10 * BYTES_PER_MEGABYTE
 """Disk space that must remain for the journal and the new thread."""
@@ -41,7 +42,11 @@ class ArchivedFile(Struct, frozen=True, kw_only=True):
     modified_at: float
 
 
-class Archive(Struct, frozen=True, kw_only=True):
+class _VersionedManifest(Struct, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+
+
+class Archive(_VersionedManifest, frozen=True, kw_only=True):
     id: str
     runtime: str
     thread_id: str
@@ -91,9 +96,7 @@ def create_archive(archive_id: str, thread: Thread, members: Sequence[ArchiveMem
         created_at=time.time(),
         files=tuple(_compress_member(member, directory / f"{index}.zst") for index, member in enumerate(members)),
     )
-    for file in archive.files:
-        for _ in read_archived_file(archive, file):
-            pass
+    verify_content(archive)
     write_file_atomically(str(directory / MANIFEST_NAME), msgspec.json.format(msgspec.json.encode(archive)))
     return archive
 
@@ -104,14 +107,27 @@ def delete_archive(archive_id: str) -> None:
 
 
 def list_archives(skipped_inputs: list[str]) -> list[Archive]:
-    """Return the archives, newest first. A damaged manifest adds a message to `skipped_inputs`."""
+    """Return the archives, newest first. A damaged or newer manifest adds a message to `skipped_inputs`."""
     archives = []
     for path in get_archive_directory().glob(f"*/{MANIFEST_NAME}"):
         try:
-            archives.append(msgspec.json.decode(path.read_bytes(), type=Archive))
-        except (OSError, msgspec.DecodeError) as error:
-            skipped_inputs.append(f"{path} is damaged ({error}); `zstd -d` can still extract the files beside it")
+            archives.append(_read_manifest(path))
+        except StorageError as error:
+            skipped_inputs.append(str(error))
     return sorted(archives, key=lambda archive: -archive.created_at)
+
+
+def verify_content(archive: Archive) -> None:
+    for file in archive.files:
+        for _ in read_archived_file(archive, file):
+            pass
+
+
+def verify_sizes(archive: Archive) -> None:
+    for file in archive.files:
+        path = get_archive_directory(archive.id, file.stored_name)
+        if not path.is_file() or path.stat().st_size != file.stored_bytes:
+            raise DamagedDataError(path, "it is missing or truncated")
 
 
 def read_archived_file(archive: Archive, file: ArchivedFile) -> Iterator[bytes]:
@@ -124,9 +140,22 @@ def read_archived_file(archive: Archive, file: ArchivedFile) -> Iterator[bytes]:
                 digest.update(chunk)
                 yield chunk
     except (zstd.ZstdError, EOFError, FileNotFoundError) as error:
-        raise StorageError(f"{path} is damaged ({error}). Restore it from a backup.") from error
+        raise DamagedDataError(path, error) from error
     if digest.hexdigest() != file.sha256:
-        raise StorageError(f"{path} does not match its checksum. Restore it from a backup.")
+        raise DamagedDataError(path, "it does not match its checksum")
+
+
+def _read_manifest(path: Path) -> Archive:
+    try:
+        content = path.read_bytes()
+        if (version := msgspec.json.decode(content, type=_VersionedManifest).format_version) > FORMAT_VERSION:
+            raise StorageError(
+                f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+                "Upgrade threadkeeper."
+            )
+        return msgspec.json.decode(content, type=Archive)
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise DamagedDataError(path, f"{error}; `zstd -d` can still extract the files beside it") from error
 
 
 def _compress_member(member: ArchiveMember, path: Path) -> ArchivedFile:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from threadkeeper.core.commitments import Commitment, CommitmentState, Occurrence, Retraction, hash_text
+from threadkeeper.core.errors import DamagedDataError
 from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.storage.api_usage import AnswerCache
 from threadkeeper.storage.database import open_data_database
@@ -26,13 +27,13 @@ MIGRATIONS = (
     -- `body` is NULL once the commitment is forgotten. The row remains, so that it is not learned again.
     CREATE TABLE occurrences (
         project TEXT NOT NULL, request_id TEXT NOT NULL, commitment_id TEXT NOT NULL, thread_id TEXT NOT NULL,
-        timestamp REAL NOT NULL, text_hash TEXT NOT NULL, is_abandoned INTEGER NOT NULL DEFAULT 0, body BLOB,
+        timestamp REAL NOT NULL, text_hash TEXT NOT NULL, is_abandoned INTEGER NOT NULL DEFAULT 0, body JSON BLOB,
         PRIMARY KEY (project, request_id)
     );
     CREATE INDEX occurrences_by_commitment ON occurrences (commitment_id);
     CREATE TABLE retractions (
         project TEXT NOT NULL, request_id TEXT NOT NULL, thread_id TEXT NOT NULL,
-        is_abandoned INTEGER NOT NULL DEFAULT 0, body BLOB NOT NULL, PRIMARY KEY (project, request_id)
+        is_abandoned INTEGER NOT NULL DEFAULT 0, body JSON BLOB NOT NULL, PRIMARY KEY (project, request_id)
     );
     CREATE TABLE classified_exchanges (
         project TEXT NOT NULL, request_id TEXT NOT NULL, content_hash TEXT NOT NULL, model_version TEXT NOT NULL,
@@ -81,7 +82,7 @@ class CommitmentStore:
 
     def list_retractions(self, project: str) -> list[Retraction]:
         query = "SELECT body FROM retractions WHERE project = ? AND NOT is_abandoned ORDER BY request_id"
-        return [msgspec.json.decode(body, type=Retraction) for (body,) in self.connection.execute(query, (project,))]
+        return [self._decode_body(body, Retraction) for (body,) in self.connection.execute(query, (project,))]
 
     def set_state(self, ids: Iterable[str], state: CommitmentState) -> None:
         """Set the state of the commitments `ids`. `forgotten` erases their text and quotes, and is final."""
@@ -171,9 +172,15 @@ class CommitmentStore:
         for values, group in itertools.groupby(rows, key=operator.itemgetter(slice(-1))):
             fields = dict(zip(names, values, strict=True))
             fields["is_trusted"] = bool(fields["is_trusted"])
-            occurrences = tuple(msgspec.json.decode(row[-1], type=Occurrence) for row in group)
+            occurrences = tuple(self._decode_body(row[-1], Occurrence) for row in group)
             commitments.append(Commitment(occurrences=occurrences, **fields))
         return sorted(commitments, key=lambda commitment: -commitment.last_said_at)
+
+    def _decode_body[T](self, body: bytes, body_type: type[T]) -> T:
+        try:
+            return msgspec.json.decode(body, type=body_type)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise DamagedDataError(self.connection.path, error) from error
 
     def _is_forgotten(self, item: Classification) -> bool:
         """Return whether this exchange was forgotten, or a later one with the same words."""

@@ -12,10 +12,26 @@ from threadkeeper.core.directories import (
     create_private_directory,
     get_cache_directory,
     get_data_directory,
+    get_state_directory,
 )
-from threadkeeper.core.errors import StorageError
+from threadkeeper.core.errors import DamagedDataError, StorageError
 
 BUSY_TIMEOUT_SECONDS = 30.0
+DATA, STATE, CACHE, CHECKSUMMED_CACHE = "data", "state", "cache", "checksummed cache"
+_ENVIRONMENT_ERROR_CODES = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_NOMEM,
+    sqlite3.SQLITE_PERM,
+    sqlite3.SQLITE_PROTOCOL,
+    sqlite3.SQLITE_READONLY,
+)
+
+opened_databases: dict[str, tuple[str, tuple[str, ...]]] = {}
+"""By path, the category and the migrations of each database that this process has opened. `recovery` examines them."""
 
 
 class Connection(sqlite3.Connection):
@@ -43,63 +59,111 @@ class Connection(sqlite3.Connection):
 def open_data_database(name: str, migrations: tuple[str, ...], timeout: float = BUSY_TIMEOUT_SECONDS) -> Connection:
     """Open a database of the user's data. If it is damaged or from a newer version, raise StorageError."""
     path = os.path.join(get_data_directory(), name)
+    opened_databases[path] = DATA, migrations
+    # SQLite takes a file that was truncated to 0 bytes for a new database. The marker tells the two apart.
+    marker_path = os.path.join(get_data_directory(), ".initialized", name)
+    is_initialized = os.path.exists(marker_path)
+    if is_initialized and not os.path.exists(path):
+        _delete_files(marker_path)
+        is_initialized = False
+    if is_initialized and not os.path.getsize(path) and os.path.exists(marker_path):
+        raise DamagedDataError(path, "the file is empty")
     try:
-        return _open_database(path, migrations, timeout, "FULL")
-    except sqlite3.DatabaseError as error:
-        if is_corruption_error(error):
-            raise StorageError(f"{path} is damaged ({error}). Restore it from a backup, or move it aside.") from error
-        raise
+        connection = _open_database(path, migrations, timeout, "FULL")
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if is_environment_error(error):
+            raise
+        raise DamagedDataError(path, error) from error
+    if not is_initialized:
+        _create_private_file(marker_path)
+    return connection
 
 
-def open_cache_database(name: str, migrations: tuple[str, ...], timeout: float = BUSY_TIMEOUT_SECONDS) -> Connection:
+def open_state_database(name: str, migrations: tuple[str, ...], timeout: float = BUSY_TIMEOUT_SECONDS) -> Connection:
+    """Open a database of pending work. If it is damaged or from a newer version, log that and start an empty one."""
+    return _open_resettable_database(os.path.join(get_state_directory(), name), STATE, migrations, timeout)
+
+
+def open_cache_database(
+    name: str, migrations: tuple[str, ...], timeout: float = BUSY_TIMEOUT_SECONDS, category: str = CACHE
+) -> Connection:
     """Open a database that can be rebuilt. If it is damaged or from a newer version, start an empty one."""
-    path = os.path.join(get_cache_directory(), name)
+    return _open_resettable_database(os.path.join(get_cache_directory(), name), category, migrations, timeout)
+
+
+def get_error_code(error: BaseException) -> int:
+    """Return SQLite's primary result code, or 0 for any other exception."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def is_corruption_error(error: BaseException) -> bool:
+    return get_error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_environment_error(error: BaseException) -> bool:
+    """Return whether `error` is about a lock, a permission or the disk, and so is no sign of damaged content."""
+    return isinstance(error, OSError | MemoryError) or get_error_code(error) in _ENVIRONMENT_ERROR_CODES
+
+
+def reset_database(path: str, cause: object, timeout: float = BUSY_TIMEOUT_SECONDS) -> None:
+    """Empty the opened state or cache database `path`. That happens in place, so other connections to it stay valid."""
+    category, migrations = opened_databases[path]
+    connection = sqlite3.connect(path, timeout=timeout, autocommit=True)
     try:
-        return _open_database(path, migrations, timeout, "NORMAL")
-    except (sqlite3.DatabaseError, StorageError) as error:
-        if isinstance(error, sqlite3.DatabaseError) and not is_corruption_error(error):
+        try:
+            connection.execute("SELECT count(*) FROM sqlite_schema").fetchall()  # This keeps the write-ahead log mode.
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            if get_error_code(error) == sqlite3.SQLITE_NOTADB:
+                raise
+        connection.setconfig(sqlite3.SQLITE_DBCONFIG_RESET_DATABASE, True)
+        connection.execute("VACUUM")
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        if is_environment_error(error):
             raise
-    delete_database(path)
-    return _open_database(path, migrations, timeout, "NORMAL")
-
-
-def is_corruption_error(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
-def find_damage(path: str) -> str | None:
-    """Return a description of the first damage in the existing database `path`, or None if it is intact."""
-    connection = sqlite3.connect(path)
-    try:
-        result: str = connection.execute("PRAGMA quick_check(1)").fetchall()[0][0]
-    except sqlite3.DatabaseError as error:
-        if not is_corruption_error(error):
-            raise
-        result = str(error)
+        connection.close()
+        delete_database(path)
     finally:
         connection.close()
-    return None if result == "ok" else result
+    _open_database(path, migrations, timeout, "NORMAL").close()
+    if category == STATE:
+        from threadkeeper.storage.failure_log import log_failure
 
-
-def delete_damaged_caches(error: BaseException, names: tuple[str, ...] | None = None) -> None:
-    """If `error` reports corruption, which opening a database does not always reveal, delete the damaged caches."""
-    if isinstance(error, sqlite3.Error) and is_corruption_error(error):
-        for name in os.listdir(get_cache_directory()):
-            path = os.path.join(get_cache_directory(), name)
-            if name.endswith(".db") and (names is None or name in names) and find_damage(path):
-                delete_database(path)
+        advice = "Run `threadkeeper rotate` again, or repeat your reply, if one was pending."
+        log_failure("storage", StorageError(f"{path} was unreadable ({cause}) and has been emptied. {advice}"))
 
 
 def delete_database(path: str) -> None:
-    for file_path in (f"{path}-wal", f"{path}-shm", path):
-        if os.path.exists(file_path):
-            os.unlink(file_path)
+    _delete_files(f"{path}-wal", f"{path}-shm", path)
 
 
-def _open_database(path: str, migrations: tuple[str, ...], timeout: float, synchronous: str) -> Connection:
+def _delete_files(*paths: str) -> None:
+    for path in filter(os.path.exists, paths):
+        try:  # noqa: SIM105 (importing `contextlib` would slow every hook)
+            os.unlink(path)
+        except FileNotFoundError:
+            pass  # Another process has deleted it.
+
+
+def _create_private_file(path: str) -> None:
+    # Closing a descriptor of an existing database would release this process's locks on it.
     if not os.path.exists(path):
         create_private_directory(os.path.dirname(path))
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, PRIVATE_FILE_MODE))
+
+
+def _open_resettable_database(path: str, category: str, migrations: tuple[str, ...], timeout: float) -> Connection:
+    opened_databases[path] = category, migrations
+    try:
+        return _open_database(path, migrations, timeout, "NORMAL")
+    except (sqlite3.DatabaseError, UnicodeDecodeError, StorageError) as error:
+        if is_environment_error(error):
+            raise
+        reset_database(path, "a newer format" if isinstance(error, StorageError) else error, timeout)
+    return _open_database(path, migrations, timeout, "NORMAL")
+
+
+def _open_database(path: str, migrations: tuple[str, ...], timeout: float, synchronous: str) -> Connection:
+    _create_private_file(path)
     connection = sqlite3.connect(path, timeout=timeout, autocommit=True, factory=Connection)
     connection.path = path
     try:

@@ -49,11 +49,11 @@ def _get_cached_values(
     store: NotificationStore, name: str, signature: str, read_values: Callable[[], dict[str, Any]]
 ) -> dict[str, Any]:
     cached = store.get_cached_value(name)
-    if not isinstance(cached, dict) or cached["signature"] != signature:
-        cached = {"signature": signature, "values": read_values()}
-        store.set_cached_value(name, cached)
-    values: dict[str, Any] = cached["values"]
-    return values
+    if not isinstance(cached, dict) or cached.get("signature") != signature or "values" not in cached:
+        values = read_values()
+        store.set_cached_value(name, {"signature": signature, "values": values})
+        return values
+    return dict(cached["values"])
 
 
 def _read_user_values() -> dict[str, Any]:

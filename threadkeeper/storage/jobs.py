@@ -3,7 +3,7 @@
 import json
 import time
 
-from threadkeeper.storage.database import BUSY_TIMEOUT_SECONDS, open_cache_database
+from threadkeeper.storage.database import BUSY_TIMEOUT_SECONDS, open_state_database
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ PRIORITY_MAINTENANCE = 30
 MIGRATIONS = (
     """
     CREATE TABLE jobs (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, key TEXT NOT NULL, payload TEXT NOT NULL,
+        id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, key TEXT NOT NULL, payload JSON TEXT NOT NULL,
         priority INTEGER NOT NULL, not_before REAL NOT NULL, start_count INTEGER NOT NULL DEFAULT 0
     );
     CREATE UNIQUE INDEX waiting_jobs ON jobs (kind, key) WHERE start_count = 0;
@@ -40,7 +40,7 @@ class Job:
 
 class JobQueue:
     def __init__(self, timeout: float = BUSY_TIMEOUT_SECONDS) -> None:
-        self.connection = open_cache_database("jobs.db", MIGRATIONS, timeout)
+        self.connection = open_state_database("jobs.db", MIGRATIONS, timeout)
 
     def enqueue_job(
         self,

@@ -5,14 +5,14 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from threadkeeper.core.errors import StorageError
+from threadkeeper.core.errors import DamagedDataError
 from threadkeeper.storage.database import open_data_database
 
 MIGRATIONS = (
     """
     CREATE TABLE changes (
         id INTEGER PRIMARY KEY AUTOINCREMENT, workspace TEXT NOT NULL, state TEXT NOT NULL,
-        entry TEXT NOT NULL, steps TEXT NOT NULL
+        entry JSON TEXT NOT NULL, steps JSON TEXT NOT NULL
     );
     CREATE INDEX changes_by_state ON changes (state);
     """,
@@ -28,6 +28,8 @@ class JournalEntry(Struct, kw_only=True):
     created_at: float
     summary: str
     principal: str
+    thread_id: str = ""
+    """The thread from which the change was made, which tells the users of the unknown principal apart."""
     is_automatic: bool = False
     finding_id: str | None = None
     thread_update: str | None = None
@@ -71,5 +73,5 @@ class Journal:
         rows = self.connection.execute(f"SELECT entry FROM changes WHERE {condition} ORDER BY id DESC", parameters)
         try:
             return [msgspec.json.decode(row[0], type=JournalEntry) for row in rows]
-        except msgspec.DecodeError as error:
-            raise StorageError(f"{self.connection.path} is damaged ({error}). Restore it from a backup.") from error
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise DamagedDataError(self.connection.path, error) from error

@@ -8,7 +8,7 @@ import json
 import sqlite3
 import time
 
-from threadkeeper.storage.database import BUSY_TIMEOUT_SECONDS, open_cache_database
+from threadkeeper.storage.database import BUSY_TIMEOUT_SECONDS, open_state_database
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ THREAD_RETENTION_SECONDS = 90 * 86_400
 
 MIGRATIONS = (
     """
-    CREATE TABLE cached_values (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE cached_values (name TEXT PRIMARY KEY, value JSON TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE publications (
-        workspace TEXT PRIMARY KEY, project TEXT NOT NULL, checked_at REAL NOT NULL, file_signatures TEXT NOT NULL
+        workspace TEXT PRIMARY KEY, project TEXT NOT NULL, checked_at REAL NOT NULL, file_signatures JSON TEXT NOT NULL
     );
     CREATE TABLE findings (
         workspace TEXT NOT NULL, id TEXT NOT NULL, rank INTEGER NOT NULL, kind TEXT NOT NULL,
@@ -39,9 +39,9 @@ MIGRATIONS = (
     CREATE TABLE threads (
         id TEXT PRIMARY KEY, runtime TEXT NOT NULL, project TEXT NOT NULL, active_at REAL NOT NULL DEFAULT 0,
         -- Written by hooks.
-        principal TEXT, language TEXT, hook_called_at REAL, started_at REAL, last_event TEXT,
+        principal TEXT, language TEXT, hook_called_at REAL, started_at REAL, last_event JSON TEXT,
         prompt_count INTEGER NOT NULL DEFAULT 0, last_reply_prompt INTEGER,
-        compacted_at REAL NOT NULL DEFAULT 0, compaction_times TEXT NOT NULL DEFAULT '[]',
+        compacted_at REAL NOT NULL DEFAULT 0, compaction_times JSON TEXT NOT NULL DEFAULT '[]',
         -- Written with each publication.
         size_bytes INTEGER NOT NULL DEFAULT 0, context_tokens INTEGER NOT NULL DEFAULT 0, compaction_threshold INTEGER,
         compaction_count INTEGER NOT NULL DEFAULT 0, is_size_silenced INTEGER NOT NULL DEFAULT 0
@@ -68,7 +68,7 @@ MIGRATIONS = (
 
 class NotificationStore:
     def __init__(self, timeout: float = BUSY_TIMEOUT_SECONDS) -> None:
-        self.connection = open_cache_database("notifications.db", MIGRATIONS, timeout)
+        self.connection = open_state_database("notifications.db", MIGRATIONS, timeout)
         self.connection.row_factory = sqlite3.Row
 
     # Values

@@ -6,18 +6,18 @@ The system releases the lock when the last descriptor closes. The file holds the
 import os
 import sys
 
-from threadkeeper.core.directories import PRIVATE_FILE_MODE, create_private_directory, get_cache_directory
+from threadkeeper.core.directories import PRIVATE_FILE_MODE, create_private_directory, get_state_directory
 
 _PROCESS_ID_WIDTH = 20
 
 
 def get_worker_lock_path() -> str:
-    return os.path.join(get_cache_directory(), "worker.lock")
+    return os.path.join(get_state_directory(), "worker.lock")
 
 
 def acquire_worker_lock() -> int | None:
     """Return a descriptor that holds the lock, or None if another process holds it."""
-    create_private_directory(get_cache_directory())
+    create_private_directory(get_state_directory())
     descriptor = os.open(get_worker_lock_path(), os.O_RDWR | os.O_CREAT, PRIVATE_FILE_MODE)
     try:
         if sys.platform == "win32":
@@ -49,4 +49,5 @@ def get_worker_process_id() -> int | None:
         os.close(descriptor)
         return None
     with open(get_worker_lock_path(), "rb", buffering=0) as stream:
-        return int(stream.read(_PROCESS_ID_WIDTH) or 0) or None
+        content = stream.read(_PROCESS_ID_WIDTH).strip()
+    return int(content) if content.isdigit() else None

@@ -1,6 +1,7 @@
 """The watcher's main loop. All reading and inference happen in the worker, so the watcher stays small."""
 
 import contextlib
+import functools
 import json
 import sqlite3
 import time
@@ -18,6 +19,7 @@ from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_threads_module
 from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import PRIORITY_BACKLOG, JobQueue
 from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.recovery import run_with_recovery
 from threadkeeper.watcher.monitor import Monitor
 from threadkeeper.watcher.notifier import Notifier
 from threadkeeper.worker.scans import WATCH_LIST_NAME
@@ -61,7 +63,7 @@ class _Watcher:
         while True:
             is_scan_due = time.monotonic() >= next_scan_time
             try:
-                is_worker_busy = self._run_cycle(is_scan_due)
+                is_worker_busy = run_with_recovery(functools.partial(self._run_cycle, is_scan_due))
             except (ThreadkeeperError, OSError, sqlite3.Error) as error:
                 log_failure("watcher", error)
                 self._report_problem(str(error))

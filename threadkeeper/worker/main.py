@@ -5,11 +5,10 @@ import os
 import sys
 import time
 
-from threadkeeper.core.directories import get_cache_directory
+from threadkeeper.core.directories import get_state_directory
 from threadkeeper.hook.spawn import spawn_worker
-from threadkeeper.storage.database import delete_damaged_caches
-from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import JobQueue
+from threadkeeper.storage.recovery import contain_failure
 from threadkeeper.storage.worker_lock import acquire_worker_lock, get_worker_lock_path, record_worker_process
 
 NICE_INCREMENT = 10
@@ -29,21 +28,18 @@ def main() -> None:
             _detach_process(lock)
             run_worker(lock)
     except Exception as error:
-        log_failure("worker", error)
-        delete_damaged_caches(error)
+        contain_failure("worker", error)
 
 
 def run_worker(lock: int | None) -> None:
     """Run jobs while holding the descriptor `lock`, and release it."""
-    queue = JobQueue()
     exit_time = time.time() + MAX_LIFETIME_SECONDS
     while lock is not None:
         record_worker_process(lock, os.getpid())
-        needs_successor = _drain_queue(queue, lock, exit_time)
+        needs_successor = _drain_queue(lock, exit_time)
         os.close(lock)
         # A hook that queued a job after the last look at the queue found the lock held, and started no worker.
-        queue = JobQueue()
-        if _get_wait_seconds(queue, exit_time) is None:
+        if _get_wait_seconds(JobQueue(), exit_time) is None:
             return
         if needs_successor:
             spawn_worker()
@@ -51,19 +47,22 @@ def run_worker(lock: int | None) -> None:
         lock = acquire_worker_lock()
 
 
-def _drain_queue(queue: JobQueue, lock: int, exit_time: float) -> bool:
+def _drain_queue(lock: int, exit_time: float) -> bool:
     """Run jobs until none is due soon. Return whether a new process must take over."""
     runner = None
-    while (wait_seconds := _get_wait_seconds(queue, exit_time)) is not None:
+    # The queue is opened each time, because another process may have replaced its damaged file.
+    while (wait_seconds := _get_wait_seconds(queue := JobQueue(), exit_time)) is not None:
         if not os.path.exists(path := get_worker_lock_path()) or not os.path.samestat(os.stat(path), os.fstat(lock)):
-            return True  # The cache directory was deleted, with this lock and this queue.
+            return True  # The state directory was deleted, with this lock.
         if wait_seconds > MAX_LOADED_WAIT_SECONDS and "onnxruntime" in sys.modules:
             return True
         if runner is None and wait_seconds <= POLL_SECONDS:
             from threadkeeper.worker.runner import JobRunner
 
             runner = JobRunner(queue)
-        elif runner is None or not runner.run_next_job():
+        if runner:
+            runner.queue = queue
+        if runner is None or not runner.run_next_job():
             time.sleep(min(wait_seconds, POLL_SECONDS))
     return False
 
@@ -78,7 +77,7 @@ def _get_wait_seconds(queue: JobQueue, exit_time: float) -> float | None:
 
 def _detach_process(lock: int) -> None:
     """Release what the runtime passed down: its directory, its descriptors and its priority."""
-    os.chdir(get_cache_directory())
+    os.chdir(get_state_directory())
     os.set_inheritable(lock, False)
     if sys.platform != "win32":
         os.closerange(3, lock)

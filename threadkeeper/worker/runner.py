@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.pipeline.context import Context
-from threadkeeper.storage.database import delete_damaged_caches
 from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import PRIORITY_BACKLOG, PRIORITY_TURN, Job, JobQueue
+from threadkeeper.storage.recovery import run_with_recovery
 from threadkeeper.worker.job_kinds import JOB_HANDLERS
 
 MAX_START_COUNT = 2
@@ -31,10 +31,9 @@ class JobRunner:
             return False
         retry_delay = None
         try:
-            retry_delay = self._run_job(job)
+            retry_delay = run_with_recovery(lambda: self._run_job(job))
         except Exception as error:
             log_failure(f"worker {job.kind}", error)
-            delete_damaged_caches(error)
             self._previous_context = None
         self.queue.finish_job(job, retry_delay)
         return True

@@ -1,13 +1,11 @@
 """Queries on the indexed messages of threads."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from threadkeeper.core.errors import StorageError
 from threadkeeper.core.threads import (
     ContentProfile,
     Exchange,
@@ -18,7 +16,7 @@ from threadkeeper.core.threads import (
     Thread,
     ThreadSource,
 )
-from threadkeeper.storage.database import delete_database, is_corruption_error, open_cache_database
+from threadkeeper.storage.database import open_cache_database
 from threadkeeper.storage.index.schema import DATABASE_NAME, MIGRATIONS
 from threadkeeper.storage.index.source_cache import SourceCache
 
@@ -53,11 +51,6 @@ class ThreadIndex:
     def get_revision(self) -> int:
         """Return the revision of the exchange that was last added or extended."""
         return int(self.connection.execute("SELECT revision FROM counters").fetchone()[0])
-
-    def rebuild_database(self) -> None:
-        self.connection.close()
-        delete_database(self.connection.path)
-        self.connection = open_cache_database(DATABASE_NAME, MIGRATIONS)
 
     def read_exchanges(self, threads: Sequence[Thread], after_revision: int = 0) -> Iterator[tuple[int, Exchange]]:
         """Yield each live exchange whose revision exceeds `after_revision`, with that revision, newest first.
@@ -143,16 +136,7 @@ class ThreadIndex:
                     self.connection.executemany(f"DELETE FROM {table} WHERE source_key = ?", zip(source_keys))
 
     def _fetch_rows(self, query: str, *parameters: object) -> list[Any]:
-        """The caller has already consumed earlier rows, so corruption cannot be repaired within this command."""
-        try:
-            return self.connection.execute(query, parameters).fetchall()
-        except sqlite3.DatabaseError as error:
-            if not is_corruption_error(error):
-                raise
-            self.rebuild_database()
-            raise StorageError(
-                f"{self.connection.path} was damaged and has been reset. Run the command again."
-            ) from error
+        return self.connection.execute(query, parameters).fetchall()
 
     def _read_exchange_rows(self, threads: Sequence[Thread], condition: str = "1") -> Iterator[_ExchangeRow]:
         query = (
