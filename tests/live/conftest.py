@@ -6,6 +6,9 @@ import pytest
 
 from tests.live.drivers.claude_code import ClaudeCodeDriver
 from tests.live.drivers.codex import CodexDriver
+from tests.live.drivers.gemini_cli import GeminiDriver
+from tests.live.drivers.opencode import OpenCodeDriver
+from tests.live.drivers.pi import PiDriver
 from tests.live.mock_server import MockServer
 from tests.live.packages import NODE_EXECUTABLE, is_installed
 
@@ -47,6 +50,21 @@ def claude_code(create_driver):
 @pytest.fixture
 def codex(create_driver):
     return create_driver(CodexDriver)
+
+
+@pytest.fixture
+def gemini_cli(create_driver):
+    return create_driver(GeminiDriver)
+
+
+@pytest.fixture
+def opencode(create_driver):
+    return create_driver(OpenCodeDriver)
+
+
+@pytest.fixture
+def pi(create_driver):
+    return create_driver(PiDriver)
 
 
 @pytest.fixture(params=["claude_code", "codex"])

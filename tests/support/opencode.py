@@ -80,7 +80,8 @@ class OpenCodeThread:
     def add_tool_call(self, tool, tool_input, output="OK", *, is_failed=False, metadata=None):
         state = {"status": "error" if is_failed else "completed", "input": tool_input, "output": output}
         part = {"type": "tool", "tool": tool, "state": state | {"metadata": metadata or {}}}
-        return self.add_message(self.build_reply() | {"finish": "tool-calls"}, {"type": "step-start"}, part)
+        step_end = {"type": "step-finish", "reason": "tool-calls"}
+        return self.add_message(self.build_reply() | {"finish": "tool-calls"}, {"type": "step-start"}, part, step_end)
 
     def add_file_write(self, path, text, *, is_failed=False):
         return self.add_tool_call("write", {"filePath": path, "content": text}, is_failed=is_failed)

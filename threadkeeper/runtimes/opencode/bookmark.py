@@ -31,17 +31,9 @@ _SERVER_COMMANDS = frozenset({"serve", "web"})
 def get_activity(thread: Thread) -> Activity:
     """A server never exits, and continues only the session that a client names."""
     with SessionDatabase(thread.path) as database:
-        last = next(SessionRows(database, thread.id).read_messages(is_reversed=True), None)
-        query = "SELECT max(time_updated) FROM part WHERE message_id = ?"
-        updated_ms = last and (database.select_row(query, last.id)[0] or last.created_ms)
-        is_seed = last is not None and last.data.role == "user" and _count_rows(database, thread.id) == (1, 1)
-    is_unfinished = last and (last.data.role == "user" or last.data.is_streaming or last.data.finish == "tool-calls")
-    is_running = is_unfinished and not is_seed and not (last and last.data.error)
-    return infer_activity(
-        thread,
-        has_process=_has_client_process(thread.launch_directory),
-        unfinished_turn_time=updated_ms / 1000 if is_running and updated_ms else None,
-    )
+        unfinished_turn_time = _get_unfinished_turn_time(SessionRows(database, thread.id))
+    has_process = _has_client_process(thread.launch_directory)
+    return infer_activity(thread, has_process=has_process, unfinished_turn_time=unfinished_turn_time)
 
 
 def get_bookmarked_thread_id(launch_directory: str, bookmark_key: str | None) -> str | None:
@@ -82,8 +74,8 @@ def revert_rotation(plan: RotationPlan) -> None:
     if not os.path.exists(get_database_path()):
         return
     with SessionDatabase(get_database_path()) as database:
-        has_seed = database.select_row("SELECT 1 FROM session WHERE id = ?", seed_id)
-        is_unused = has_seed and max(_count_rows(database, seed_id)) <= 1
+        query = "SELECT (SELECT count(*) FROM message WHERE session_id = session.id) FROM session WHERE id = ?"
+        is_unused = database.select_row(query, seed_id) in ((0,), (1,))
     if is_unused and not _has_client_process(directory):
         commands.delete_session(seed_id, directory)
     is_bookmarked = get_bookmarked_thread_id(directory, None) == (plan.new_thread_id or seed_id)
@@ -97,10 +89,15 @@ def _has_client_process(directory: str) -> bool:
     return any(_SERVER_COMMANDS.isdisjoint(arguments) for arguments in list_runtime_processes("opencode", directory))
 
 
-def _count_rows(database: SessionDatabase, session_id: str) -> tuple[int, ...]:
-    """Return the numbers of messages and of parts, each up to 2."""
-    queries = (f"SELECT 1 FROM {table} WHERE session_id = ? LIMIT 2" for table in ("message", "part"))
-    return tuple(len(database.select_rows(query, session_id).fetchall()) for query in queries)
+def _get_unfinished_turn_time(rows: SessionRows) -> float | None:
+    last = next(rows.read_messages(is_reversed=True), None)
+    if last is None or last.data.error:
+        return None
+    is_prompt = last.data.role == "user" and any(part and not part.synthetic for _, part in rows.read_parts(last.id))
+    if not (is_prompt or last.data.is_streaming or last.data.finish == "tool-calls"):
+        return None
+    [updated_ms] = rows.database.select_row("SELECT max(time_updated) FROM part WHERE message_id = ?", last.id)
+    return float(updated_ms or last.created_ms) / 1000
 
 
 def _find_newest_session(launch_directory: str) -> tuple[str | None, float]:

@@ -3,7 +3,7 @@
 import re
 
 _QUOTED_ARGUMENT = r'"((?:[^"\\]|\\"?)*+)"'
-_ARGUMENT_LIST = rf'(?:(?:{_QUOTED_ARGUMENT}|[^" ][^ \n]*+)(?: |(?=\n)|\Z))++(?=\n|\Z)'
+_ARGUMENT_LIST = rf'(?:(?:{_QUOTED_ARGUMENT}|[^" \n][^ \n]*+)(?: |(?=\n)|\Z))++(?=\n|\Z)'
 
 
 def remove_argument_quotes(text: str) -> str:

@@ -152,9 +152,6 @@ class SessionRows:
         query = f"SELECT total({DATA_SIZE}) FROM part WHERE message_id IN ({selection})"
         return int(self.database.select_row(query, self.session_id, *after_key, *min(last_key, self._last_key))[0])
 
-    def has_message(self, key: MessageKey) -> bool:
-        return key <= self._last_key and bool(self.database.select_row("SELECT 1 FROM message WHERE id = ?", key[1]))
-
     def find_last_prompt(self) -> MessageData | None:
         return next((row.data for row in self.read_messages(is_reversed=True) if row.data.model), None)
 

@@ -28,6 +28,7 @@ from threadkeeper.runtimes.opencode.tool_calls import parse_tool_call
 from threadkeeper.runtimes.shared.event_stream import CHECKPOINT_BYTES
 from threadkeeper.runtimes.shared.long_lines import MAX_LINE_BYTES
 
+MAX_RECENT_KEY_COUNT = 500
 _CATEGORIES_BY_TYPE = {
     **dict.fromkeys(("text", "reasoning", "file", "agent", "subtask"), MESSAGES),
     **dict.fromkeys(("step-start", "step-finish", "patch", "snapshot", "retry"), BOOKKEEPING),
@@ -37,9 +38,26 @@ _CATEGORIES_BY_TYPE = {
 
 
 class _Cursor(msgspec.Struct, array_like=True):
-    last_key: MessageKey = FIRST_KEY
+    recent_keys: list[MessageKey] = msgspec.field(default_factory=lambda: [FIRST_KEY])
     message_count: int = 0
     profile: ContentProfile = msgspec.field(default_factory=ContentProfile)
+
+    @property
+    def last_key(self) -> MessageKey:
+        return self.recent_keys[-1]
+
+    def add_message(self, key: MessageKey) -> None:
+        self.recent_keys.append(key)
+        del self.recent_keys[:-MAX_RECENT_KEY_COUNT]
+        self.message_count += 1
+
+    def remove_last_messages(self, rows: SessionRows, count: int) -> bool:
+        """Move back by `count` messages, so that `/redo` reads them again. Return False if others are missing."""
+        if not 0 < count < len(self.recent_keys):
+            return False
+        del self.recent_keys[-count:]
+        self.message_count -= count
+        return rows.count_messages(self.last_key) == self.message_count
 
     def build_checkpoint(self) -> Checkpoint:
         profile = msgspec.structs.replace(self.profile, bytes_by_category=dict(self.profile.bytes_by_category))
@@ -51,18 +69,15 @@ def stream_session_events(source: ThreadSource, encoded_cursor: bytes) -> Iterat
     with SessionDatabase(source.path) as database:
         rows = SessionRows(database, source.row_key)
         if (kept_count := rows.count_messages(cursor.last_key)) != cursor.message_count:
-            if rows.has_message(cursor.last_key):  # A message was deleted from the middle.
+            undone_lines = BranchChange(kept_count + 1, cursor.message_count)
+            if cursor.remove_last_messages(rows, cursor.message_count - kept_count):
+                yield undone_lines
+            else:
                 cursor = _Cursor()
                 yield Restart()
-            else:
-                yield BranchChange(kept_count + 1, cursor.message_count)
-                # After `/redo`, the hidden messages must be read again.
-                visible_keys = (row.key for row in rows.read_messages(is_reversed=True))
-                cursor.last_key = next((key for key in visible_keys if key <= cursor.last_key), FIRST_KEY)
-                cursor.message_count = kept_count
         unsaved_bytes = 0
         for row in _read_finished_messages(rows, cursor.last_key):
-            cursor.last_key, cursor.message_count = row.key, cursor.message_count + 1
+            cursor.add_message(row.key)
             parts = list(rows.read_parts(row.id))
             unsaved_bytes += _add_to_profile(cursor.profile, row, parts, cursor.message_count)
             yield from _parse_message(rows, row, [part for _, part in parts if part], cursor.message_count)
