@@ -9,6 +9,7 @@ from tests.live.drivers.openclaw import GROUP_ID, GUEST_ID, OWNER_ID, OpenClawDr
 from tests.live.mock_server import Reply
 from tests.live.processes import wait_until
 from tests.support.commands import run_command
+from tests.support.transcripts import ClaudeCodeThread
 from tests.support.worker import wait_for_worker
 from threadkeeper.core.injected_text import START_MARKER
 from threadkeeper.runtimes.openclaw.bookmark import get_bookmarked_thread_id
@@ -78,20 +79,26 @@ def test_reminder_rotation_undo_and_fix_from_a_chat(create_driver, driver_class,
         wait_for_worker()
         assert BULK.strip() in run_turn(driver, "继续", "第五步。")[0]
 
-        command = Reply(shell_command='echo "key=$THREADKEEPER_OPENCLAW_SESSION"')
-        run_turn(driver, "Run it.", command, "Done.")
-        assert f"key={DIRECT_KEY}" in driver.server.get_last_request()
         request, _ = run_turn(driver, f"fix {finding_id}", "No.", sender_id=GUEST_ID, chat_id=GROUP_ID)
         assert "not listed under `owners`" in request and "pnpm" not in request
+        run_turn(driver, "Preview a rotation.", Reply(shell_command="threadkeeper rotate --dry-run"), "Done.")
+        assert f"rotation of openclaw thread {get_current_thread_id()}" in driver.server.get_last_request()
         driver.send_command("/new")
         assert "always use pnpm" in run_turn(driver, "Continue.", "Step six.")[0]
         assert list_threads()[get_current_thread_id()]["size_bytes"] < 6000
         assert "always use pnpm" in driver.run_headless_message("Continue.")
-        assert "has queued it" in driver.run_terminal_message(f"fix {finding_id}")
-        wait_for_worker()
+        if driver_class is OpenClawDriver:
+            assert "`owners`" in driver.run_client_message(f"fix {finding_id}", DIRECT_KEY)
+        run_turn(driver, f"fix {finding_id}", "Queued.")
         assert "pnpm" in (workspace / "MEMORY.md").read_text(encoding="utf-8")
         driver.send_command("/compact")
         wait_until(lambda: list_threads()[get_current_thread_id()]["compaction_count"] == 1, driver.read_log)
+
+        other = ClaudeCodeThread(workspace)
+        other.add_exchange("Rename the billing module.")
+        output = run_command("rotate", other.id, "--to", "openclaw", "--yes").output
+        session_key = "agent:main:" + re.search(r"--session ([\w-]+)", output)[1]
+        assert "Rename the billing module." in driver.run_client_message("Go on.", session_key)
         assert "openclaw hook calls" in run_command("doctor", exit_code=None).output
     assert not read_failures()
     run_command("uninstall", "openclaw", "--yes")

@@ -97,13 +97,14 @@ def _build_lesson(family: list[Commitment], assessment: Assessment) -> PersistLe
     if assessment.stated_claims and not occurrence.rule:
         claims = tuple(claim for index, claim in enumerate(occurrence.claims) if index not in assessment.stated_claims)
         text = format_lesson(claims, "")
-    scope: Scope = "user" if len(family) > 1 else "project"
+    # A private file does not load in a group chat.
+    scope: Scope = "user" if len(family) > 1 else "team" if family[0].occurrences[-1].is_group else "project"
     rule = assessment.contradicting_rule if assessment.is_rule_older else None
     replaceable_layers = ("user", "project", "local", "memory") if scope == "user" else ("project", "local", "memory")
     return PersistLesson(
         commitment_ids=tuple(member.id for member in family),
         text=text,
-        runtimes=assessment.runtimes,
+        runtimes=assessment.missing_runtimes,
         scope=scope,
         replaces=rule if rule and rule.layer in replaceable_layers else None,
     )

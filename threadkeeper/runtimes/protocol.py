@@ -110,7 +110,7 @@ class BookmarkModule(Protocol):
     """`bookmark.py`. No function alters a byte of an existing transcript."""
 
     RESUME_ADVICE: str
-    """How the user opens the new thread."""
+    """How the user opens a new thread that no chat continues. It is a format string with the plan's `token`."""
     CLEAR_COMMAND: str | None
     """What starts a new thread in a running process, so that a hook can deliver the handoff. None if nothing does."""
 

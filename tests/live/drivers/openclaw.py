@@ -62,6 +62,7 @@ class OpenClawDriver(Driver):
                 "providers": {"mock": provider | {"models": [model]}},
             },
             "agents": {"defaults": defaults | {"skipBootstrap": True, "compaction": {"keepRecentTokens": 50}}},
+            "logging": {"file": str(self.home / "openclaw.log")},
             "memory": {"search": {"provider": "none"}},
             "plugins": {"allow": ["telegram"]},
             "channels": {"telegram": telegram | groups},
@@ -107,10 +108,10 @@ class OpenClawDriver(Driver):
         self.telegram.post_message(command, OWNER_ID, OWNER_ID)
         wait_until(lambda: self.telegram.list_sent_texts(OWNER_ID)[sent_count:], self.read_log)
 
-    def run_terminal_message(self, text):
-        """Write with the method that the terminal and web interfaces call, and return the turn's first request."""
+    def run_client_message(self, text, session_key):
+        """Write as a client of the gateway that is no administrator, and return the turn's first request."""
         request_count = len(self.server.list_requests())
-        parameters = {"sessionKey": "agent:main:main", "message": text, "idempotencyKey": generate_id("run")}
+        parameters = {"sessionKey": session_key, "message": text, "idempotencyKey": generate_id("run")}
         run_process([self.executable, "gateway", "call", "chat.send", "--params", json.dumps(parameters)])
         return wait_until(lambda: self.server.list_requests()[request_count:], self.read_log)[0]
 
@@ -128,5 +129,6 @@ class OpenClawFilesDriver(OpenClawDriver):
         config = super().build_config()
         del config["telemetry"], config["memory"], config["models"]["catalogRefresh"]
         config["models"]["pricing"] = {"enabled": False}
-        config["agents"]["defaults"]["memorySearch"] = {"enabled": False}
+        # With skills, this release rejects a session's second message as a conflict.
+        config["agents"]["defaults"] |= {"memorySearch": {"enabled": False}, "skills": []}
         return config

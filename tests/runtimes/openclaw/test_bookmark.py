@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.support.commands import run_command
+from tests.support.commands import collect_findings, run_command
 from tests.support.hooks import write_user_config
 from tests.support.indexing import index_threads
 from tests.support.openclaw import GROUP_KEY, OpenClawFileThread, OpenClawThread
@@ -33,13 +33,14 @@ def create_thread(workspace, monkeypatch):
 
         def call_gateway(method, **parameters):
             assert parameters["sessionKey"] == thread.key
-            thread.before_gateway_call()
+            while thread.racing_requests:
+                thread.add_exchange(thread.racing_requests.pop(), context_tokens=91_000)
             if method == "sessions.rewind":
                 thread.rewind_to([record["id"] for record in thread.read_records()].index(parameters["entryId"]) + 1)
             else:
                 thread.switch_branch(parameters["leafEntryId"])
 
-        thread.before_gateway_call = lambda: None
+        thread.racing_requests = []
         monkeypatch.setattr(database_rotation, "call_gateway", call_gateway)
         monkeypatch.setattr(database_rotation, "find_executable", str)
         thread.add_exchange(LESSON, FALSE_CLAIM)
@@ -67,6 +68,16 @@ def test_the_new_thread_gets_the_lesson_with_every_turn_and_undo_restores_the_ol
     assert (restored.id, restored.context_tokens, restored.is_rotated) == (thread.id, 90_000, False)
     response = thread.call_hook()
     assert "The rotation is undone" in response.user_text and "Fix the build." not in response.agent_text
+
+
+def test_a_groups_lesson_is_persisted_in_a_file_that_groups_load(create_thread, workspace):
+    create_thread(key=GROUP_KEY)
+    for name in ("SOUL.md", "USER.md"):
+        (workspace / name).write_text("# Notes\n", encoding="utf-8")
+    (workspace / "MEMORY.md").write_text(f"- {LESSON}\n", encoding="utf-8")
+    [finding] = collect_findings("--no-model", kind="unpersisted-commitment")
+    run_command("fix", finding["id"], "--yes")
+    assert LESSON in (workspace / "AGENTS.md").read_text(encoding="utf-8")
 
 
 def test_two_rotations_are_undone_in_turn(create_thread):
@@ -123,8 +134,7 @@ def test_rotation_and_undo_wait_for_the_end_of_a_turn(create_thread):
 
 def test_a_turn_that_races_the_rewind_is_restored(create_thread):
     thread = create_thread()
-    calls = iter([lambda: thread.add_exchange("Late.", context_tokens=91_000)])
-    thread.before_gateway_call = lambda: next(calls, str)()
+    thread.racing_requests.append("Late.")
     assert "was used during the rotation" in run_command("rotate", "--yes", exit_code=2).output
     assert get_active_thread().context_tokens == 91_000
 

@@ -85,7 +85,7 @@ class Rotation:
             token=str(uuid.uuid4()),
             old_thread_id=None if self._is_transfer else thread.id,
             old_path=None if self._is_transfer else thread.path,
-            bookmark_key=thread.bookmark_key,
+            bookmark_key=None if self._is_transfer else thread.bookmark_key,
             is_detached=bool(self.bookmarks),
         )
 
@@ -96,9 +96,9 @@ class Rotation:
 
     @property
     def resume_advice(self) -> str:
-        if self.bookmarks:
+        if self.bookmarks or (self.thread.bookmark_key and not self._is_transfer):
             return "The next chat message continues in the new thread."
-        return self._module.RESUME_ADVICE
+        return self._module.RESUME_ADVICE.format(token=self.plan.token)
 
     @property
     def may_be_open(self) -> bool:

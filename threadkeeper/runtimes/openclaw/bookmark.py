@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.injected_text import mark_injected_text
 from threadkeeper.core.rotation import Activity, ArchiveMember, RotationPlan
 from threadkeeper.core.threads import Thread, ThreadSource
 from threadkeeper.runtimes.openclaw import database_rotation, file_rotation, locations
+from threadkeeper.runtimes.openclaw.gateway import call_gateway, find_executable
 from threadkeeper.runtimes.openclaw.installation import find_plugin_fault
 from threadkeeper.runtimes.openclaw.rows import has_transcripts
 from threadkeeper.runtimes.openclaw.session_database import DatabaseThread, read_session
@@ -18,7 +20,8 @@ from threadkeeper.runtimes.openclaw.sessions import HEADER_RECORD_COUNT
 from threadkeeper.runtimes.shared.databases import RuntimeDatabase
 from threadkeeper.runtimes.shared.seeds import build_file_members
 
-RESUME_ADVICE = "The next chat message continues in the new thread."
+_TRANSFER_SESSION_NAME = "handoff-{token:.8}"
+RESUME_ADVICE = f"`openclaw tui --session {_TRANSFER_SESSION_NAME}` opens the new thread."
 CLEAR_COMMAND: str | None = None
 MAX_SILENT_TURN_SECONDS = 3600
 """A session that was last written longer ago is marked as running only because its gateway was killed."""
@@ -56,30 +59,41 @@ def list_archive_members(thread: Thread) -> list[ArchiveMember]:
 
 
 def prepare_rotation(plan: RotationPlan) -> None:
-    if plan.old_thread_id is None:
-        raise ThreadkeeperError("an OpenClaw thread belongs to a chat, so it cannot take over another runtime's work")
-    if get_bookmarked_thread_id(plan.launch_directory, plan.bookmark_key) != plan.old_thread_id:
-        raise ThreadkeeperError(
-            f"no chat continues thread {plan.old_thread_id}; `threadkeeper status` lists the others"
-        )
     if fault := find_plugin_fault():
         raise ThreadkeeperError(
             f"OpenClaw gets the handoff from threadkeeper's plugin, which is unusable ({fault.result}). {fault.repair}"
         )
-    _select_method(plan).prepare_rotation(plan)
+    if plan.old_thread_id is None:
+        find_executable()
+    elif get_bookmarked_thread_id(plan.launch_directory, plan.bookmark_key) == plan.old_thread_id:
+        _select_method(plan).prepare_rotation(plan)
+    else:
+        raise ThreadkeeperError(f"no chat continues thread {plan.old_thread_id}; see `threadkeeper status`")
 
 
 def apply_rotation(plan: RotationPlan) -> None:
     plan.is_handoff_pending = True
-    _select_method(plan).apply_rotation(plan)
+    if plan.old_thread_id is None:
+        _create_session(plan)
+    else:
+        _select_method(plan).apply_rotation(plan)
 
 
 def revert_rotation(plan: RotationPlan) -> None:
-    _select_method(plan).revert_rotation(plan)
+    if plan.old_thread_id is not None:
+        _select_method(plan).revert_rotation(plan)
 
 
 def _select_method(plan: RotationPlan) -> ModuleType:
     return database_rotation if (plan.old_path or "").endswith(".sqlite") else file_rotation
+
+
+def _create_session(plan: RotationPlan) -> None:
+    """Another runtime's work gets a session of its own, so that it displaces no chat's thread."""
+    result = call_gateway("sessions.create", key=_TRANSFER_SESSION_NAME.format(token=plan.token))
+    plan.bookmark_key, plan.new_thread_id = result["key"], result["sessionId"]
+    # The agent works in its own workspace, and the handoff's paths are relative to the project.
+    plan.handoff += "\n" + mark_injected_text(f"The project is in {plan.launch_directory}.")
 
 
 def _is_database_turn_running(source: ThreadSource) -> bool:

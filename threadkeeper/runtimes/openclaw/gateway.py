@@ -3,13 +3,18 @@
 import json
 import shutil
 import subprocess
+from typing import Any
+
+import msgspec
 
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.redaction import redact_secrets
+from threadkeeper.runtimes.shared.jsonl import decode_record
 
 TIMEOUT_SECONDS = 600
 """The gateway copies all rows of the thread before it answers."""
 MAX_CAUSE_LENGTH = 300
+_RESPONSE_DECODER = msgspec.json.Decoder(dict[str, Any])
 
 
 def find_executable() -> str:
@@ -18,8 +23,8 @@ def find_executable() -> str:
     raise ThreadkeeperError("`openclaw` is not on PATH, and only its gateway can move the bookmark; add it to PATH")
 
 
-def call_gateway(method: str, **parameters: str) -> None:
-    """Raise ConflictError if the gateway refuses because of a turn, and ThreadkeeperError for any other failure."""
+def call_gateway(method: str, **parameters: str) -> Any:
+    """Return the result. Raise ConflictError if a turn is running, and ThreadkeeperError for any other failure."""
     options = ["--json", "--timeout", str(TIMEOUT_SECONDS * 1000), "--params", json.dumps(parameters)]
     try:
         result = subprocess.run(
@@ -32,16 +37,13 @@ def call_gateway(method: str, **parameters: str) -> None:
         )
     except subprocess.TimeoutExpired as error:
         raise ThreadkeeperError(f"OpenClaw did not answer {method}; check `openclaw gateway status`") from error
-    if result.returncode == 0:
-        return
-    cause = redact_secrets(" ".join(_get_error_message(result).split()))[:MAX_CAUSE_LENGTH]
+    # Warnings about the config can precede the JSON.
+    response = decode_record(_RESPONSE_DECODER, "".join(f"\n{result.stdout}".partition("\n{")[1:]))
+    if result.returncode == 0 and response is not None:
+        return response
+    failure = (response or {}).get("error")
+    message = failure.get("message") if isinstance(failure, dict) else result.stderr or result.stdout
+    cause = redact_secrets(" ".join(str(message).split()))[:MAX_CAUSE_LENGTH]
     if "agent is working" in cause:
         raise ConflictError("OpenClaw is in the middle of a turn, so its bookmark stays. Run the command again.")
     raise ThreadkeeperError(f"OpenClaw's gateway failed {method} ({cause}); check `openclaw gateway status`")
-
-
-def _get_error_message(result: subprocess.CompletedProcess[str]) -> str:
-    try:
-        return str(json.loads(result.stdout)["error"]["message"])
-    except ValueError, LookupError, TypeError:
-        return result.stderr or result.stdout

@@ -78,7 +78,9 @@ def get_calling_thread_id() -> str | None:
     if key := os.environ.get(SESSION_KEY_VARIABLE):
         from threadkeeper.runtimes.openclaw.bookmark import get_bookmarked_thread_id
 
-        return get_bookmarked_thread_id("", key) or UNIDENTIFIED_THREAD
+        # The file generation names the sender in the key, even if all direct chats share the main session.
+        shared_key = ":".join([*key.split(":")[:2], "main"]) if ":direct:" in key else None
+        return get_bookmarked_thread_id("", key) or get_bookmarked_thread_id("", shared_key) or UNIDENTIFIED_THREAD
     return UNIDENTIFIED_THREAD if os.environ.get("OPENCLAW_SHELL") == "exec" else None
 
 

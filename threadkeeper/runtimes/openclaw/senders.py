@@ -17,13 +17,13 @@ def build_principal(channel: str, sender_id: object) -> str:
 
 def get_message_principal(metadata: dict[str, Any]) -> str | None:
     """Return the sender that a message's `__openclaw` field names. The gateway's administrator is the local user."""
-    transport = metadata.get("transport")
-    channel = (transport.get("channel") if isinstance(transport, dict) else None) or OPERATOR_CHANNEL
+    transport = metadata["transport"] if isinstance(metadata.get("transport"), dict) else {}
+    channel = transport.get("channel") or OPERATOR_CHANNEL
     if channel == OPERATOR_CHANNEL and metadata.get("senderIsOwner") is True:
         return LOCAL_PRINCIPAL
     if sender_id := metadata.get("senderId"):
         return build_principal(channel, sender_id)
-    return build_principal(channel, "unidentified") if metadata.get("senderIsOwner") is False else None
+    return build_principal(channel, "unidentified") if transport or metadata.get("senderIsOwner") is False else None
 
 
 def get_group_principal(session_key: str) -> str | None:
