@@ -36,15 +36,16 @@ def _extract_references(snapshot: WorkspaceSnapshot) -> list[Reference]:
 
 def _detect_findings(snapshot: WorkspaceSnapshot, tree: WorkingTree, missing: list[Reference]) -> list[Finding]:
     from threadkeeper.detectors.stale_reference import detect_stale_references
-    from threadkeeper.pipeline.line_times import read_line_times
+    from threadkeeper.pipeline.blame import read_line_commits
     from threadkeeper.pipeline.repository_history import find_removals
 
     texts = {file.path: file.text for file in snapshot.files if file.layer == "project"}
-    get_line_times = functools.cache(functools.partial(read_line_times, snapshot.workspace))
+    get_line_commits = functools.cache(functools.partial(read_line_commits, snapshot.workspace))
 
     def get_commit_time(evidence: Evidence) -> float:
         lines = texts.get(evidence.path, "").split("\n")[evidence.line - 1 : evidence.line]
-        return get_line_times(evidence.path).get(lines[0].strip(), 0) if evidence.path in texts and lines else 0
+        commit = get_line_commits(evidence.path).get(lines[0].strip()) if evidence.path in texts and lines else None
+        return commit.committed_at if commit else 0
 
     referents = list(dict.fromkeys(referent for reference in missing for referent in reference.referents))
     return detect_stale_references(snapshot.workspace, missing, find_removals(tree, referents), get_commit_time)

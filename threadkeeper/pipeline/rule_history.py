@@ -2,15 +2,14 @@
 
 import functools
 import os
-import re
 from collections.abc import Sequence
 
 from threadkeeper.core.git import run_git
 from threadkeeper.core.instructions import InstructionFile, Statement
 from threadkeeper.core.markdown.blocks import LINE_ENDING_PATTERN
 from threadkeeper.core.paths import is_within
+from threadkeeper.pipeline.blame import LineCommit, read_line_commits
 
-_BLAME_LINE_PATTERN = re.compile(r"^([0-9a-f]{40,64}) \d+ \d+.*\n(?:[^\t].*\n)*\t(.*)", re.MULTILINE)
 _DIFF_OPTIONS = ("--numstat", "--format=", "-w", "--ignore-blank-lines", "--no-ext-diff", "--no-textconv")
 
 
@@ -33,33 +32,30 @@ class RuleHistory:
         new_commit = self._find_commit(new)
         if new_commit is None:
             return all(self._get_commits(path).keys() <= set(self._list_lines(path)) for path in self._texts)
-        if new_commit == old_commit or self._run_git("merge-base", "--is-ancestor", old_commit, new_commit) is None:
+        if (
+            new_commit == old_commit
+            or self._run_git("merge-base", "--is-ancestor", old_commit.id, new_commit.id) is None
+        ):
             return False
         statistics = self._run_git(
-            "show", *_DIFF_OPTIONS, new_commit, "--", "*.md", *map(os.path.realpath, self._texts)
+            "show", *_DIFF_OPTIONS, new_commit.id, "--", "*.md", *map(os.path.realpath, self._texts)
         )
         return bool(statistics) and all(line.split("\t")[1] == "0" for line in str(statistics).splitlines() if line)
 
     def get_commit_time(self, statement: Statement) -> float | None:
         """Return when the first line of `statement` was written, or None if it is not committed."""
         commit = self._find_commit(statement)
-        output = commit and self._run_git("show", "--no-patch", "--format=%at", commit)
-        return float(output) if output else None
+        return commit.authored_at if commit else None
 
-    def _find_commit(self, statement: Statement) -> str | None:
+    def _find_commit(self, statement: Statement) -> LineCommit | None:
         commits = self._get_commits(statement.path)
         return commits.get(self._list_lines(statement.path)[statement.line - 1]) if commits else None
 
     def _list_lines(self, path: str) -> list[str]:
         return [line.strip() for line in LINE_ENDING_PATTERN.split(self._texts[path])]
 
-    def _read_commits(self, path: str) -> dict[str, str]:
-        """Return the commit of each non-blank line of `path` at HEAD, by the line's text."""
-        if path not in self._texts:
-            return {}
-        output = self._run_git("blame", "--porcelain", "-w", "--no-textconv", "HEAD", "--", os.path.realpath(path))
-        lines = ((line.strip("\ufeff").strip(), commit) for commit, line in _BLAME_LINE_PATTERN.findall(output or ""))
-        return {line: commit for line, commit in lines if line}
+    def _read_commits(self, path: str) -> dict[str, LineCommit]:
+        return read_line_commits(self._workspace, os.path.realpath(path)) if path in self._texts else {}
 
     def _run_git(self, *arguments: str) -> str | None:
         return run_git(self._workspace, *arguments)

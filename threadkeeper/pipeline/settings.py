@@ -12,8 +12,8 @@ from threadkeeper.core.paths import is_within
 from threadkeeper.core.references import Reference
 from threadkeeper.core.settings import SettingValue
 from threadkeeper.core.text_files import FileView
+from threadkeeper.pipeline.blame import read_line_commits
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.line_times import read_line_times
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.registry import load_settings_module
 
@@ -60,4 +60,5 @@ def _get_change_time(workspace: str, value: SettingValue) -> float:
     if value.layer != "project":
         return modified_at
     line = (FileView().read_text(value.path) or "").split("\n")[value.line - 1]
-    return min(read_line_times(workspace, value.path).get(line.strip(), modified_at), modified_at)
+    commit = read_line_commits(workspace, value.path).get(line.strip())
+    return min(commit.committed_at, modified_at) if commit else modified_at
