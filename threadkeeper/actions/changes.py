@@ -47,6 +47,7 @@ def apply_change_set(context: Context, change_set: ChangeSet) -> JournalEntry:
             created_at=time.time(),
             summary=change_set.summary,
             principal=context.viewer.principal,
+            thread_id=context.calling_thread_id or "",
             is_automatic=change_set.is_automatic,
             finding_id=change_set.finding_id,
             thread_update=change_set.thread_update,
@@ -75,7 +76,7 @@ def select_change_to_undo(context: Context, workspace: str, change_id: int | Non
     else:
         entries = list(filter(None, [context.journal.get_entry(change_id)]))
     for entry in entries:
-        if entry.state not in ("undone", "rolled-back") and (viewer.is_owner or entry.principal == viewer.principal):
+        if entry.state not in ("undone", "rolled-back") and viewer.can_read(entry.principal, entry.thread_id):
             return entry
     subject = f"no change to undo in {workspace}" if change_id is None else f"change {change_id} is not in effect"
     raise ThreadkeeperError(f"{subject}; `threadkeeper log --all` lists the changes")

@@ -2,13 +2,17 @@
 
 import contextlib
 import os
-import stat
 from pathlib import Path
 
 from threadkeeper.actions.steps import Step
-from threadkeeper.core.atomic_files import SHARED_FILE_MODE, remove_temporary_file, write_file_atomically
+from threadkeeper.core.atomic_files import (
+    SHARED_FILE_MODE,
+    remove_temporary_file,
+    require_replaceable_file,
+    write_file_atomically,
+)
 from threadkeeper.core.directories import PRIVATE_FILE_MODE
-from threadkeeper.core.errors import ConflictError, ThreadkeeperError
+from threadkeeper.core.errors import ConflictError
 from threadkeeper.core.patches import apply_inverse_patch, format_unified_diff
 from threadkeeper.core.text_files import FileEdit, read_file_bytes
 from threadkeeper.pipeline.context import Context
@@ -31,8 +35,7 @@ class FileStep(Step, kw_only=True):
     def prepare_apply(self, context: Context) -> None:
         self.resolved_path = os.path.realpath(self.edit.path)
         self._require_content(self.edit.before)
-        if self.edit.before is not None and not os.stat(self.resolved_path).st_mode & stat.S_IWUSR:
-            raise ThreadkeeperError(f"{self.edit.path} is read-only; make it writable and run the command again")
+        require_replaceable_file(self.edit.path)
         self.created_directories = tuple(str(path) for path in Path(self.resolved_path).parents if not path.exists())
 
     def apply(self, context: Context) -> None:
@@ -40,6 +43,9 @@ class FileStep(Step, kw_only=True):
         self._write_content(self.edit.after)
 
     def prepare_revert(self, context: Context) -> None:
+        if os.path.realpath(self.resolved_path) != self.resolved_path:
+            raise ConflictError(f"{self.resolved_path} has become a symlink since this change; revert it by hand")
+        require_replaceable_file(self.resolved_path)
         current = self._read_content()
         self.inverse_edit = FileEdit(self.edit.path, current, apply_inverse_patch(self.edit, current))
 

@@ -14,10 +14,10 @@ from threadkeeper.actions.rule_edits import RuleEditor
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement, ReplaceText, RotateThread
 from threadkeeper.core.git import run_git
-from threadkeeper.core.instructions import Scope, Statement, covers_statement
+from threadkeeper.core.instructions import Scope, Statement
 from threadkeeper.core.markdown.editing import remove_statement
 from threadkeeper.core.paths import shorten_path
-from threadkeeper.core.principals import UNKNOWN_PRINCIPAL, is_owner
+from threadkeeper.core.principals import is_owner
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads import load_threads
@@ -67,15 +67,12 @@ def _validate_request(context: Context, finding: Finding, options: FixOptions) -
 
 
 def _plan_persistence(context: Context, finding: Finding, lesson: PersistLesson, options: FixOptions) -> ChangeSet:
-    principal = finding.principal or UNKNOWN_PRINCIPAL
-    is_owners_text = options.text is not None or is_owner(principal, context.config.owner_names)
-    if not is_owners_text and principal != UNKNOWN_PRINCIPAL:
-        raise ThreadkeeperError(f"{principal} said this and is not an owner; give your own wording with --text")
     if options.text is not None:
         lesson = msgspec.structs.replace(lesson, text=options.text)
     writer = LessonWriter(context, finding.workspace, lesson.runtimes)
     writer.add_lesson(lesson, options.scope, options.target_path)
     change_set = writer.build_change_set()
+    is_owners_text = options.text is not None or is_owner(finding.principal or "", context.config.owner_names)
     if not is_owners_text and finding.is_trusted:
         change_set.notices.append("This was said in a headless run, by an unknown sender. Confirm only if it was you.")
     return change_set
@@ -97,7 +94,8 @@ def _plan_removal(context: Context, finding: Finding, removal: RemoveStatement, 
     # Removing from the end keeps the offsets of earlier statements valid.
     for statement in sorted(removed, key=lambda statement: statement.start, reverse=True):
         editor.require_statement(statement)
-        _require_coverage(finding, statement, survivors, is_explicit=keep is not None)
+        if survivors:
+            _require_coverage(editor, statement, survivors, is_explicit=keep is not None)
         edits = editor.edit_file(edits, statement.path, functools.partial(remove_statement, statement=statement))
     editor.simulate_edits(edits)
     locations = ", ".join(_format_location(statement, finding.workspace) for statement in removed)
@@ -109,18 +107,28 @@ def _plan_removal(context: Context, finding: Finding, removal: RemoveStatement, 
     )
 
 
-def _require_coverage(finding: Finding, removed: Statement, survivors: list[Statement], *, is_explicit: bool) -> None:
-    if not survivors:
-        return
-    location = _format_location(removed, finding.workspace)
-    covering = [survivor for survivor in survivors if covers_statement(survivor, removed)]
-    if not covering:
+def _require_coverage(editor: RuleEditor, removed: Statement, survivors: list[Statement], *, is_explicit: bool) -> None:
+    workspace = editor.snapshot.workspace
+    location = _format_location(removed, workspace)
+    positions = {(survivor.path, survivor.start) for survivor in survivors}
+    texts, local_paths = {survivor.text for survivor in survivors}, {file.path for file in editor.snapshot.files}
+
+    def is_survivor(statement: Statement) -> bool:
+        is_worktree_copy = statement.path not in local_paths and statement.text in texts
+        return is_worktree_copy or (statement.path, statement.start) in positions
+
+    if (uncovered := editor.find_uncovered_workspace(removed, is_survivor, {})) == workspace:
         raise ThreadkeeperError(
             f"{location} also applies to workspaces, paths or runtimes that the other rule does not cover; "
             "keep it with --keep, or edit the files by hand"
         )
-    is_private_survivor = removed.layer == "project" and all(survivor.layer != "project" for survivor in covering)
-    if is_private_survivor and not is_explicit and run_git(finding.workspace, "ls-files", "--", removed.path):
+    if uncovered:
+        raise ThreadkeeperError(
+            f"{location} also loads in the worktree {uncovered}, which does not have the other rule; "
+            "merge that rule there first, or edit the files by hand"
+        )
+    is_private_survivor = removed.layer == "project" and all(survivor.layer != "project" for survivor in survivors)
+    if is_private_survivor and not is_explicit and run_git(workspace, "ls-files", "--", removed.path):
         raise ThreadkeeperError(
             f"{location} is committed, and the rest of the team does not load the other rule; "
             "confirm which rule stays with --keep"

@@ -8,17 +8,18 @@ from threadkeeper.actions.changes import ChangeSet
 from threadkeeper.actions.file_step import FileStep
 from threadkeeper.actions.rule_edits import RuleEditor
 from threadkeeper.actions.steps import Step
+from threadkeeper.core.commitments import normalize_text
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.findings import PersistLesson
 from threadkeeper.core.git import run_git
-from threadkeeper.core.instructions import Scope
+from threadkeeper.core.instructions import Scope, Statement
 from threadkeeper.core.markdown.editing import append_rule, remove_statement, replace_statement
 from threadkeeper.core.paths import is_within, shorten_path
 from threadkeeper.core.text_files import FileEdit, FileView, read_file_bytes
 from threadkeeper.core.workspace import find_git_directory
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_load_context
-from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_instructions_module
+from threadkeeper.runtimes.registry import load_instructions_module
 
 
 class CommitmentStep(Step, kw_only=True):
@@ -49,27 +50,25 @@ class LessonWriter:
         rule = " ".join(lesson.text.split())
         if not rule:
             raise ThreadkeeperError("the rule is empty; give its wording with --text")
-        required = list(lesson.runtimes)
-        if old := lesson.replaces:
+        required, old = list(lesson.runtimes), lesson.replaces
+        is_in_place = scope is None and target_path is None
+        if old:
             self._editor.require_statement(old)
             if os.path.realpath(old.path) in self._edits:
                 raise ThreadkeeperError(
                     f"two lessons change {old.path}; apply them one at a time with `threadkeeper fix`"
                 )
-            if scope is None and target_path is None:
-                self._edits = self._editor.edit_file(
-                    self._edits, old.path, lambda text: replace_statement(text, old, rule)
-                )
-                self._editor.simulate_edits(self._edits)
-                required = [runtime for runtime in required if runtime not in old.runtimes]
-            else:
-                self._edits = self._editor.edit_file(self._edits, old.path, lambda text: remove_statement(text, old))
-                required += [name for name in old.runtimes if name in RUNTIME_NAMES and name not in required]
+        if old and is_in_place:
+            loading_runtimes = self._replace_rule(old, rule, required)
+            if lesson.scope != "user" or old.layer == "user":
+                required = [runtime for runtime in required if runtime not in loading_runtimes]
         if target_path:
             self._append_to_named_file(target_path, rule, required)
         else:
             while required:
                 required = self._append_to_best_target(scope or lesson.scope, rule, required)
+        if old and not is_in_place:
+            self._remove_covered_rule(old, rule)
         self._commitment_ids += lesson.commitment_ids
 
     def build_change_set(self) -> ChangeSet:
@@ -83,6 +82,34 @@ class LessonWriter:
             notices=list(dict.fromkeys(self._notices)),
             thread_update=f"A rule was saved in {paths}; follow that file as it is now.",
         )
+
+    def _replace_rule(self, old: Statement, rule: str, required: list[str]) -> set[str]:
+        """Put `rule` in the place of `old`, and return the runtimes that always load it from there."""
+        self._edits = self._editor.edit_file(self._edits, old.path, lambda text: replace_statement(text, old, rule))
+        loading_runtimes = self._editor.simulate_edits(self._edits)[os.path.realpath(old.path)]
+        file = next(file for file in self._editor.snapshot.files if file.path == old.path)
+        missing = [runtime for runtime in required if runtime in old.runtimes and runtime not in loading_runtimes]
+        if missing and not (file.path_scopes or file.is_on_demand):
+            raise ThreadkeeperError(
+                f"{', '.join(missing)} would not load the new rule from {old.path}; "
+                "shorten the file, or choose another with --scope or --to"
+            )
+        return loading_runtimes
+
+    def _remove_covered_rule(self, old: Statement, rule: str) -> None:
+        """Remove the overturned rule `old`, unless it also applies where the appended `rule` does not."""
+        words = normalize_text(rule)
+
+        def is_new_statement(statement: Statement) -> bool:
+            is_edited = os.path.realpath(statement.path) in self._edits
+            return is_edited and statement.text != old.text and normalize_text(statement.text) in words
+
+        if self._editor.find_uncovered_workspace(old, is_new_statement, self._edits):
+            location = f"{shorten_path(old.path, self._workspace)}:{old.line}"
+            self._notices.append(f"The rule at {location} stays, because it also applies where the new rule does not.")
+        else:
+            self._edits = self._editor.edit_file(self._edits, old.path, lambda text: remove_statement(text, old))
+            self._editor.simulate_edits(self._edits)
 
     def _simulate_append(self, path: str, rule: str) -> tuple[dict[str, FileEdit], set[str]]:
         """Return the edits with `rule` appended to `path`, and the runtimes that would load it from there."""

@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from threadkeeper.core.atomic_files import require_replaceable_file
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
-from threadkeeper.core.instructions import Statement
+from threadkeeper.core.instructions import Statement, covers_statement
 from threadkeeper.core.paths import is_within
 from threadkeeper.core.text_files import FileEdit, FileView, build_text_edit, decode_text, read_file_bytes
 from threadkeeper.pipeline.context import Context
@@ -28,6 +31,7 @@ class RuleEditor:
     """Plans edits in one workspace. An edit set is a dictionary by resolved path, and is never mutated."""
 
     def __init__(self, context: Context, workspace: str, extra_runtimes: Iterable[str] = ()) -> None:
+        self._context = context
         self.snapshot = build_snapshot(context, workspace, load_threads(context, [workspace]))
         runtimes = {*self.snapshot.runtimes, *extra_runtimes}.intersection(RUNTIME_NAMES)
         self._launches = {(runtime, workspace) for runtime in runtimes} | {
@@ -41,6 +45,7 @@ class RuleEditor:
         """Return `edits` with `transform` applied to the text of `path`, which is empty for a new file."""
         resolved = os.path.realpath(path)
         self._require_safe_target(path, resolved)
+        require_replaceable_file(path)
         previous = edits.get(resolved)
         before = previous.before if previous else read_file_bytes(path)
         text = decode_text(path, (previous.after if previous else before) or b"")
@@ -51,6 +56,33 @@ class RuleEditor:
         key = (statement.path, statement.start, statement.end, statement.text)
         if not any(key == (other.path, other.start, other.end, other.text) for other in self.snapshot.statements):
             raise ConflictError(f"{statement.path} changed after it was checked; run `threadkeeper check` again")
+
+    def find_uncovered_workspace(
+        self, removed: Statement, is_survivor: Callable[[Statement], bool], edits: dict[str, FileEdit]
+    ) -> str | None:
+        """Return a worktree where, after `edits`, `removed` applies to a path, runtime or chat without a survivor.
+
+        Worktrees share memory and private files, and each has its own copy of the tracked files.
+        """
+        threads = self.snapshot.threads
+        active = [thread.workspace for thread in threads if thread.is_active(self._context.now)]
+        others = [path for path in (self.snapshot.project, *active) if os.path.exists(os.path.join(path, ".git"))]
+        for workspace in dict.fromkeys((self.snapshot.workspace, *others)):
+            snapshot = build_snapshot(self._context, workspace, threads, FileView(edits.values()))
+            files = {file.path: file for file in snapshot.files}
+            if (file := files.get(removed.path)) is None:
+                continue
+            survivors = [
+                statement
+                for statement in filter(is_survivor, snapshot.statements)
+                if files[statement.path].is_on_demand <= file.is_on_demand
+                and files[statement.path].is_owner_only <= file.is_owner_only
+            ]
+            for runtime in file.runtimes:
+                loaded = replace(removed, layer=file.layer, path_scopes=file.path_scopes, runtimes=(runtime,))
+                if not any(covers_statement(survivor, loaded) for survivor in survivors):
+                    return workspace
+        return None
 
     def simulate_edits(self, edits: dict[str, FileEdit]) -> dict[str, set[str]]:
         """Return, for each edited path, the runtimes that would always load the lines added to it.
@@ -95,7 +127,7 @@ class RuleEditor:
         if containing_root is None:
             if any(is_within(path, root) for root in roots):
                 raise ThreadkeeperError(f"{path} is a symlink to a file outside the workspace; edit {resolved} by hand")
-        elif ".git" in Path(resolved).relative_to(containing_root).parts:
+        elif ".git" in map(str.lower, Path(resolved).relative_to(containing_root).parts):
             raise ThreadkeeperError(f"{path} resolves into the git directory, which holds no instruction files")
 
 

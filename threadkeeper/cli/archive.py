@@ -52,7 +52,7 @@ def search_command(words: tuple[str, ...], reference: str | None, limit: int, as
     if not (query := " ".join(words).strip()):
         raise click.UsageError("QUERY is empty")
     with open_context() as context:
-        archives = _list_visible_archives(context)
+        archives = [item for item in _list_visible_archives(context) if not context.config.is_excluded(item.workspace)]
         if reference:
             lineage = context.thread_records.get_lineage(_find_archive(archives, reference).thread_id)
             archives = [archive for archive in archives if archive.thread_id in lineage]

@@ -10,7 +10,7 @@ from threadkeeper.cli.finding_display import convert_finding_to_json, print_find
 from threadkeeper.cli.output import open_context, print_json, print_text
 from threadkeeper.core.atomic_files import write_file_atomically
 from threadkeeper.core.formatting import format_count
-from threadkeeper.core.paths import get_cache_path
+from threadkeeper.core.paths import get_cache_path, get_user_config_path
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import CheckResult, check_instruction_files, run_check
 from threadkeeper.pipeline.context import Context
@@ -52,7 +52,12 @@ def command(
         if not (wait or as_json or instructions_only):
             context.set_deadline(time.monotonic() + TIME_BUDGET_SECONDS)
         check_workspaces = check_instruction_files if instructions_only else run_check
-        result = check_workspaces(context, select_workspaces(context, directories, include_all=check_all))
+        workspaces = select_workspaces(context, directories, include_all=check_all)
+        context.skipped_inputs += [
+            f"{workspace} matches `exclude` in {get_user_config_path()}"
+            for workspace in filter(context.config.is_excluded, workspaces)
+        ]
+        result = check_workspaces(context, workspaces)
         backlog = measure_backlog(context, [thread for snapshot in result.snapshots for thread in snapshot.threads])
         if as_json:
             findings = [convert_finding_to_json(finding) for finding in result.findings]
@@ -108,7 +113,8 @@ def _print_result(context: Context, result: CheckResult, *, show_hints: bool) ->
             print_text(finding.workspace, underline=True)
         print_finding(context, finding, is_brief=True)
         print_text()
-    thread_count = len({thread.id for snapshot in result.snapshots for thread in snapshot.threads})
+    threads = (thread for snapshot in result.snapshots for thread in snapshot.threads)
+    thread_count = len({thread.id for thread in threads if context.viewer.can_read(thread.principal, thread.id)})
     file_count = len({file.path for snapshot in result.snapshots for file in snapshot.files})
     summary = (
         f"{format_count(len(warnings), 'warning') if warnings else 'No warnings'}"
@@ -118,6 +124,8 @@ def _print_result(context: Context, result: CheckResult, *, show_hints: bool) ->
     if hidden := [format_count(count, noun) for count, noun in hidden_counts if count > 0]:
         summary += f" To see {' and '.join(hidden)}: threadkeeper check --hints"
     print_text(summary)
+    if not context.viewer.is_owner:
+        print_text(f"This thread's principal, {context.viewer.principal}, is not an owner. An owner may see more.")
 
 
 def _report_incomplete_result(result: CheckResult) -> None:

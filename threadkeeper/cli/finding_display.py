@@ -5,7 +5,7 @@ import os
 import click
 import msgspec
 
-from threadkeeper.cli.output import style_text
+from threadkeeper.cli.output import style_line
 from threadkeeper.core.findings import Finding, format_fix_command
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.pipeline.context import Context
@@ -22,20 +22,20 @@ def is_chinese_output(context: Context) -> bool:
 
 def print_finding(context: Context, finding: Finding, *, is_brief: bool = False) -> None:
     color = "yellow" if finding.severity == "warning" else "blue"
-    label = style_text(f"{finding.severity} {finding.id}", fg=color, bold=True)
-    click.echo(f"{label} {style_text(finding.kind, bold=True)}")
-    click.echo("  " + style_text(finding.message_zh if is_chinese_output(context) else finding.message))
+    label = style_line(f"{finding.severity} {finding.id}", fg=color, bold=True)
+    click.echo(f"{label} {style_line(finding.kind, bold=True)}")
+    click.echo("  " + style_line(finding.message_zh if is_chinese_output(context) else finding.message))
     evidence = finding.evidence[:MAX_BRIEF_EVIDENCE_COUNT] if is_brief else finding.evidence
     for number, item in enumerate(evidence, 1):
         path, quote = item.path, item.quote
         if is_brief:
             path = shorten_path(path, finding.workspace)
             quote = quote if len(quote) <= MAX_BRIEF_QUOTE_LENGTH else quote[:MAX_BRIEF_QUOTE_LENGTH] + "…"
-        click.echo(f"  {number}. {style_text(f'{path}:{item.line}', fg='cyan')}  {style_text(quote, dim=True)}")
+        click.echo(f"  {number}. {style_line(f'{path}:{item.line}', fg='cyan')}  {style_line(quote, dim=True)}")
     if len(evidence) < len(finding.evidence):
         click.echo(f"  and {len(finding.evidence) - len(evidence)} more: threadkeeper show {finding.id}")
     if next_step := format_fix_command(finding) or finding.advice:
-        click.echo(f"  Fix: {style_text(next_step, fg='green')}")
+        click.echo(f"  Fix: {style_line(next_step, fg='green')}")
 
 
 def convert_finding_to_json(finding: Finding) -> dict[str, object]:

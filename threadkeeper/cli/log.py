@@ -24,7 +24,7 @@ def command(list_all: bool, limit: int, show_diff: bool, as_json: bool) -> None:
     with open_context() as context:
         viewer = context.viewer
         entries = context.journal.list_entries(None if list_all else find_workspace_root(os.getcwd()))
-        entries = [entry for entry in entries if viewer.can_read(entry.principal, "")][:limit]
+        entries = [entry for entry in entries if viewer.can_read(entry.principal, entry.thread_id)][:limit]
         if as_json:
             print_json({"changes": msgspec.to_builtins(entries)})
             return

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from threadkeeper.cli.output import open_context, print_json, print_text, style_text
+from threadkeeper.cli.output import open_context, print_json, print_text, style_line
 from threadkeeper.core.formatting import format_count, format_size
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.threads import Thread
@@ -77,7 +77,7 @@ def _print_table(threads: Sequence[Thread], workspace: str | None, now: float) -
     alignments = [">" if heading in _NUMERIC_HEADINGS else "<" for heading in _HEADINGS]
     lines = ["  ".join(map("{:{}{}}".format, row, alignments, widths, strict=False)).rstrip() for row in rows]
     print_text(lines[0], bold=True)
-    styled = (style_text(line, dim=not item.is_current(now)) for line, item in zip(lines[1:], shown, strict=True))
+    styled = (style_line(line, dim=not item.is_current(now)) for line, item in zip(lines[1:], shown, strict=True))
     click.echo("\n".join(styled))
     total_size = format_size(sum(thread.size_bytes + thread.subagent_bytes for thread in threads))
     omission = f" `--all` also lists the {len(omitted_ids):,} older ones." if omitted_ids else ""

@@ -9,6 +9,7 @@ import click
 
 from threadkeeper.cli.confirmation import add_confirmation_options, confirm_and_apply
 from threadkeeper.cli.output import open_context, print_text
+from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.workspace import find_git_root, find_workspace_root
 
 
@@ -34,6 +35,12 @@ def command(
     from threadkeeper.watcher.loop import run_watcher
     from threadkeeper.watcher.notifier import Notifier
 
+    with open_context() as context:
+        if not context.viewer.is_owner:
+            raise ThreadkeeperError(
+                f"the watcher reports the lessons of every principal, and {context.viewer.principal} is not an owner; "
+                "the owner can run it in a terminal"
+            )
     defaults = filter(None, [find_git_root(os.getcwd()) and os.getcwd()])
     workspaces = [find_workspace_root(directory) for directory in directories or defaults]
     notifier = Notifier(print_text, is_terminal=sys.stdout.isatty(), use_desktop=not no_desktop)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from threadkeeper.core.directories import PRIVATE_FILE_MODE, create_private_directory
+from threadkeeper.core.errors import ThreadkeeperError
 
 SHARED_FILE_MODE = 0o666
 """The mode of a new file that is not private, before the umask applies."""
@@ -21,6 +22,21 @@ def get_temporary_path(path: str) -> str:
 def remove_temporary_file(path: str) -> None:
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         os.unlink(get_temporary_path(path))
+
+
+def require_replaceable_file(path: str) -> None:
+    """Raise ThreadkeeperError if replacing the user's file `path` would bypass its mode or detach a hard link."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError, NotADirectoryError:
+        return
+    if not status.st_mode & stat.S_IWUSR:
+        raise ThreadkeeperError(f"{path} is read-only; make it writable and run the command again")
+    if stat.S_ISREG(status.st_mode) and status.st_nlink > 1:
+        raise ThreadkeeperError(
+            f"{path} has {status.st_nlink} hard links, which an atomic write would separate; "
+            "edit it by hand, or replace the other links with symlinks"
+        )
 
 
 @contextlib.contextmanager

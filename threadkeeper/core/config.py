@@ -9,6 +9,7 @@ from threadkeeper.core import defaults
 from threadkeeper.core.exclusions import is_excluded_path
 from threadkeeper.core.findings import FindingKind
 from threadkeeper.core.formatting import BYTES_PER_MEGABYTE
+from threadkeeper.core.workspace import find_project_root
 
 type PositiveNumber = Annotated[float, Meta(gt=0, le=1e9)]
 type PositiveInteger = Annotated[int, Meta(gt=0)]
@@ -114,7 +115,10 @@ class UserConfig(Section, frozen=True):
         return tuple(map(str, self.owners))
 
     def is_excluded(self, path: str) -> bool:
-        return is_excluded_path(path, self.exclude)
+        """A linked worktree is excluded with its repository, wherever it is."""
+        return bool(self.exclude) and any(
+            is_excluded_path(item, self.exclude) for item in {path, find_project_root(path)}
+        )
 
 
 class NamedThread(Section, frozen=True):

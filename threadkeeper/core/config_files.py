@@ -8,7 +8,8 @@ import msgspec
 
 from threadkeeper.core.config import Thresholds, UserConfig, WorkspaceConfig
 from threadkeeper.core.errors import ConfigError, UnreadableFileError
-from threadkeeper.core.paths import get_user_config_path, is_within
+from threadkeeper.core.paths import get_user_config_path, has_invalid_name, is_within
+from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.core.text_files import decode_text, read_file_bytes
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME
 
@@ -29,12 +30,14 @@ def load_workspace_config(workspace: str, default_thresholds: Thresholds) -> Wor
     config = _convert_document(path, document, WorkspaceConfig)
     threads = []
     for index, thread in enumerate(config.threads):
-        resolved = os.path.realpath(os.path.join(workspace, thread.path))
+        is_valid = "\0" not in thread.path and not has_invalid_name(thread.path)
+        resolved = os.path.realpath(os.path.join(workspace, thread.path)) if is_valid else ""
         if not is_within(resolved, workspace):
             line = _find_line(document, ["threads", index, "path"])
             raise ConfigError(path, line, f"thread path {thread.path!r} is outside the workspace")
         threads.append(msgspec.structs.replace(thread, path=resolved))
-    overrides = {name: getattr(config.thresholds, name) for name in document.get("thresholds") or ()}
+    names = _remove_null_values(document).get("thresholds", ())
+    overrides = {name: getattr(config.thresholds, name) for name in names}
     thresholds = msgspec.structs.replace(default_thresholds, **overrides)
     return msgspec.structs.replace(config, thresholds=thresholds, threads=tuple(threads))
 
@@ -49,16 +52,15 @@ def _load_document(path: str) -> Any:
         raise ConfigError(path, 1, error.cause) from error
 
     from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
 
     try:
         document = YAML().load(text)
-    except (YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        raise ConfigError(path, mark.line + 1 if mark else 1, f"invalid YAML: {cause}") from error
     except RecursionError as error:
         raise ConfigError(path, 1, "the YAML is nested too deeply") from error
+    except Exception as error:  # For some tags and keys, ruamel.yaml raises built-in errors.
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise ConfigError(path, mark.line + 1 if mark else 1, f"invalid YAML: {redact_secrets(cause)}") from error
     return {} if document is None else document
 
 

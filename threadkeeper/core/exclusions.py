@@ -18,6 +18,8 @@ def is_excluded_path(path: str, patterns: list[str] | tuple[str, ...]) -> bool:
     for pattern in patterns:
         expanded = os.path.expanduser(pattern).removesuffix("/**").rstrip("/\\")
         anchored = os.path.realpath(expanded) if os.path.isabs(expanded) else f"*/{expanded}"
-        if fnmatch(path, anchored) or fnmatch(path, f"{anchored}/*"):
-            return True
+        # Brackets are more often part of a directory's name than a character class.
+        for glob in {anchored, anchored.replace("[", "[[]")}:
+            if fnmatch(path, glob) or fnmatch(path, f"{glob}/*"):
+                return True
     return False

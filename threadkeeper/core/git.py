@@ -4,7 +4,9 @@ import os
 
 TIMEOUT_SECONDS = 20
 # A repository's own config must not make a query run a program or reach the network.
-_SAFE_OPTIONS = ("-c", "core.fsmonitor=false", "-c", "log.showSignature=false", "-c", "core.quotePath=false")
+# A clone can contain a bare repository, config included, as ordinary files.
+_SAFE_SETTINGS = ("core.fsmonitor=false", "log.showSignature=false", "safe.bareRepository=explicit")
+_SAFE_OPTIONS = tuple(word for setting in (*_SAFE_SETTINGS, "core.quotePath=false") for word in ("-c", setting))
 _SAFE_ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 # Git sets these for its hooks, where they would override `-C`.
 _REPOSITORY_VARIABLES = frozenset({"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"})

@@ -37,6 +37,7 @@ class InstructionFile(Struct, frozen=True, kw_only=True):
         scopes = self.path_scopes and other.path_scopes and (*self.path_scopes, *other.path_scopes)
         return replace(
             self,
+            layer=other.layer if other.layer == "user" and self.layer != "managed" else self.layer,
             runtimes=tuple(dict.fromkeys((*self.runtimes, *other.runtimes))),
             path_scopes=tuple(dict.fromkeys(scopes)),
             is_on_demand=self.is_on_demand and other.is_on_demand,

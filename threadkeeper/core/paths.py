@@ -40,6 +40,11 @@ def get_hook_resource_path(*parts: str) -> Path:
     return (packaged if packaged.is_dir() else package_directory.parent / "hooks").joinpath(*parts)
 
 
+def has_invalid_name(path: str) -> bool:
+    """Return whether `path` has bytes that are not UTF-8. Such a path can be neither stored nor printed as JSON."""
+    return not path.isascii() and any("\ud800" <= character <= "\udfff" for character in path)
+
+
 def is_within(path: str, directory: str) -> bool:
     """Return whether `path` is `directory` or below it. Both are absolute; symlinks are not resolved."""
     inner, outer = (os.path.join(os.path.normcase(os.path.normpath(item)), "") for item in (path, directory))

@@ -33,19 +33,21 @@ def find_git_directory(workspace: str) -> str | None:
     if os.path.isdir(git_path):
         return git_path
     git_directory = _follow_pointer_file(git_path)
-    return git_directory and (_follow_pointer_file(os.path.join(git_directory, "commondir")) or git_directory)
+    shared_directory = git_directory and _follow_pointer_file(os.path.join(git_directory, "commondir"))
+    # An unpacked archive can hold pointer files, which must not make another directory its project.
+    if git_directory and shared_directory and os.path.dirname(os.path.dirname(git_directory)) == shared_directory:
+        return shared_directory
+    return git_directory
 
 
 def find_project_root(workspace: str) -> str:
     """Return the main worktree of `workspace`: the key under which worktrees share commitments and notes."""
     git_directory = find_git_directory(workspace)
-    if git_directory is None:
+    # A submodule is its own project.
+    if git_directory is None or git_directory == _follow_pointer_file(os.path.join(workspace, ".git")):
         return workspace
-    if os.path.basename(git_directory) == ".git":
-        return os.path.dirname(git_directory)
-    # A bare repository has no main worktree. A submodule is its own project.
-    is_linked = git_directory != _follow_pointer_file(os.path.join(workspace, ".git"))
-    return git_directory if is_linked else workspace
+    # A bare repository has no main worktree.
+    return os.path.dirname(git_directory) if os.path.basename(git_directory) == ".git" else git_directory
 
 
 def read_head_signature(workspace: str) -> str | None:

@@ -96,7 +96,7 @@ def _filter_workspaces(context: Context, workspaces: Sequence[str]) -> list[str]
 
 def _build_result(context: Context, snapshots: list[WorkspaceSnapshot], findings: list[Finding]) -> CheckResult:
     is_model_missing = context.use_model and context.inference is None
-    visible_findings = sort_findings(filter_visible_findings(context.viewer, findings))
+    visible_findings = sort_findings(filter_visible_findings(context.viewer, findings, snapshots))
     return CheckResult(visible_findings, snapshots, is_model_missing, context.has_pending_work)
 
 

@@ -68,7 +68,9 @@ def _load_commitments(context: Context, project: str) -> dict[str, Commitment]:
     return {
         commitment.id: commitment
         for commitment in context.commitments.list_commitments(project)
-        if commitment.state != "retracted" and (context.inference or commitment.is_save_claimed)
+        if commitment.state != "retracted"
+        and (context.inference or commitment.is_save_claimed)
+        and not context.excluded_thread_ids.issuperset(commitment.thread_ids)
     }
 
 

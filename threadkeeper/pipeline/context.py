@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from threadkeeper.storage.commitments import CommitmentStore
     from threadkeeper.storage.dismissals import Dismissals
     from threadkeeper.storage.finding_origins import FindingOrigins
-    from threadkeeper.storage.jobs import JobQueue
     from threadkeeper.storage.index.thread_index import ThreadIndex
+    from threadkeeper.storage.jobs import JobQueue
     from threadkeeper.storage.journal import Journal
     from threadkeeper.storage.memory_state import MemoryState
     from threadkeeper.storage.notifications import NotificationStore
@@ -43,6 +43,8 @@ class Context:
         """Set by any stage that stopped at `deadline`."""
         self.skipped_inputs: list[str] = []
         """One message for each input that could not be read."""
+        self.excluded_thread_ids: set[str] = set()
+        """The threads that `load_threads` left out because of `exclude`."""
         self._workspace_configs: dict[str, WorkspaceConfig] = {}
 
     @functools.cached_property
@@ -126,9 +128,16 @@ class Context:
 
     @functools.cached_property
     def calling_thread_id(self) -> str | None:
-        """The thread whose agent runs this command, or None in the user's own terminal."""
+        """The thread whose agent runs this command, or None in the user's own terminal.
+
+        A bridge that an agent started inherits that agent's thread ID, so a thread of a non-owner takes precedence.
+        """
         thread_ids = (load_hook_protocol_module(runtime).get_calling_thread_id() for runtime in RUNTIME_NAMES)
-        return next(filter(None, thread_ids), None)
+        return min(
+            filter(None, thread_ids),
+            key=lambda thread_id: is_owner(self.thread_records.get_principal(thread_id), self.config.owner_names),
+            default=None,
+        )
 
     @functools.cached_property
     def viewer(self) -> Viewer:

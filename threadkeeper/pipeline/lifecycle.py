@@ -9,7 +9,7 @@ import msgspec
 from threadkeeper.core.config import Suppression
 from threadkeeper.core.findings import Finding, FindingKind
 from threadkeeper.core.paths import shorten_path
-from threadkeeper.core.principals import Viewer
+from threadkeeper.core.principals import UNKNOWN_PRINCIPAL, Viewer
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 
@@ -28,17 +28,22 @@ def apply_dismissals(context: Context, snapshot: WorkspaceSnapshot, findings: It
             yield msgspec.structs.replace(finding, severity="hint")
 
 
-def filter_visible_findings(viewer: Viewer, findings: Iterable[Finding]) -> list[Finding]:
-    """A viewer who is not an owner sees only the findings about their own words and threads."""
-    return [
-        finding
-        for finding in findings
-        if viewer.is_owner
-        or (
-            finding.principal is not None
-            and all(viewer.can_read(finding.principal, thread_id) for thread_id in finding.thread_ids or ("",))
-        )
-    ]
+def filter_visible_findings(
+    viewer: Viewer, findings: Iterable[Finding], snapshots: Iterable[WorkspaceSnapshot]
+) -> list[Finding]:
+    """A viewer who is not an owner sees the findings about their own words and threads.
+
+    A headless run, which hooks remind of the workspace's files, also sees the findings that cite only the team's.
+    """
+    files = (file for snapshot in snapshots for file in snapshot.files)
+    team_paths = {file.path for file in files if file.layer == "project" and not file.is_owner_only}
+
+    def is_visible(finding: Finding) -> bool:
+        if finding.principal is None:
+            return viewer.principal == UNKNOWN_PRINCIPAL and all(item.path in team_paths for item in finding.evidence)
+        return all(viewer.can_read(finding.principal, thread_id) for thread_id in finding.thread_ids or ("",))
+
+    return [finding for finding in findings if viewer.is_owner or is_visible(finding)]
 
 
 def sort_findings(findings: Iterable[Finding]) -> list[Finding]:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from threadkeeper.core.errors import UnreadableFileError
 from threadkeeper.core.findings import compute_short_id
+from threadkeeper.core.formatting import escape_control_characters
+from threadkeeper.core.paths import has_invalid_name
 from threadkeeper.core.threads import Thread, ThreadHeader, ThreadSource
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME, find_project_root, find_workspace_root
 from threadkeeper.pipeline.context import Context
@@ -82,6 +84,8 @@ def list_named_threads(context: Context, workspace: str, taken_ids: set[str]) ->
 
 def _read_header(context: Context, source: ThreadSource) -> ThreadHeader | None:
     try:
+        if has_invalid_name(source.path):
+            raise UnreadableFileError(escape_control_characters(source.path), "its name is not valid UTF-8; rename it")
         return load_threads_module(source.runtime).read_header(source)
     except READ_ERRORS as error:
         report_unreadable_source(context, source.path, error)

@@ -200,10 +200,20 @@ def _select_promise(candidate: Candidate, promises: list[ScoredText]) -> ScoredT
     """Return the best promise, preferably one that says what the agent will do."""
     accepted = [promise for promise in promises if promise.confidence >= thresholds.HINT_CONFIDENCE]
     if candidate.save_claim:
+        # What the agent claims to have saved is the standing promise beside the claim, with or without the model.
+        standing = [promise for promise in candidate.promises if phrases.STANDING_PATTERN.search(promise[1])]
+        accepted += [ScoredText(thresholds.HINT_CONFIDENCE, *promise) for promise in standing]
         accepted.append(ScoredText(thresholds.SAVE_CLAIM_CONFIDENCE, *candidate.save_claim))
     if not accepted:
         return None
-    best = max(accepted, key=lambda promise: (phrases.has_content(promise.text), promise.confidence))
+    best = max(
+        accepted,
+        key=lambda promise: (
+            phrases.has_content(promise.text),
+            (promise.message, promise.text) != candidate.save_claim,
+            promise.confidence,
+        ),
+    )
     return best._replace(confidence=max(promise.confidence for promise in accepted))
 
 

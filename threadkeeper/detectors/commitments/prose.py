@@ -16,7 +16,7 @@ from threadkeeper.inference.passages import (
 
 EDGE_LENGTH = 600
 """The length of the start or the end of a message, where the user says what the message is for."""
-_QUOTATION = r"\"[^\"\n]{20,}\"|“[^”]{8,}”|「[^」]{8,}」"
+_QUOTATION = r"\"[^\"\n]{20,}\"|“[^“”]{8,}”|「[^「」]{8,}」"
 _REPORTED_QUOTATION_PATTERN = re.compile(
     rf"(?:(?<!\bI )\b(?:says|said|wrote|writes|reads|told (?:me|us)|posted)|(?<!我)(?:说|写着|写道|写的是))[:：, ]*"
     rf"(?P<quotation>{_QUOTATION})",

@@ -4,7 +4,7 @@ import os
 
 from threadkeeper.core.instructions import InstructionFile
 from threadkeeper.core.workspace import find_git_root, find_project_root
-from threadkeeper.runtimes.claude_code.locations import get_config_directory, get_project_directory
+from threadkeeper.runtimes.claude_code.locations import get_project_directory
 from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources, parse_settings
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader
@@ -27,8 +27,7 @@ def find_memory_directory(context: LoadContext) -> str | None:
     for source, values in reversed(list(zip(sources, layers, strict=True))):
         configured = get_strongest_value([values], ("autoMemoryDirectory",), "")
         if configured.isprintable() and os.path.isabs(directory := os.path.expanduser(configured)):
-            roots = source.origin.roots and (*source.origin.roots, os.path.realpath(get_config_directory()))
-            return os.path.normpath(directory) if Origin("memory", roots=roots).allows_path(directory) else None
+            return os.path.normpath(directory) if source.origin.allows_path(directory) else None
     # A subdirectory can be a workspace of its own, and still shares its repository's memory.
     repository = find_project_root(find_git_root(context.workspace) or context.workspace)
     return os.path.join(get_project_directory(repository), "memory")

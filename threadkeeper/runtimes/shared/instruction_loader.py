@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from threadkeeper.core.errors import UnreadableFileError
+from threadkeeper.core.formatting import escape_control_characters
 from threadkeeper.core.instructions import InstructionFile, InstructionSet
-from threadkeeper.core.paths import is_within
+from threadkeeper.core.paths import has_invalid_name, is_within
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.load_problems import ProblemList
 from threadkeeper.runtimes.shared.origins import Origin
@@ -30,6 +31,10 @@ class InstructionLoader:
 
     def read_text(self, path: str, origin: Origin) -> str | None:
         """Return None if `path` does not exist. Do the same, and report it, if it cannot or must not be read."""
+        if has_invalid_name(path) or (os.path.islink(path) and has_invalid_name(os.readlink(path))):
+            name = escape_control_characters(path)
+            self.problems.add_unreadable(name, "its name is not valid UTF-8", "Rename the file.", False)
+            return None
         if not self.context.files.is_file(path):
             if os.path.islink(path) and origin.allows_path(path):
                 self.problems.add_unreadable(path, "it is a broken symlink", "Correct or remove the symlink.", True)
