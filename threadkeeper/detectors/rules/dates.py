@@ -1,39 +1,59 @@
-"""Finds calendar dates in English and Chinese text. A date without a year is ambiguous, and is ignored."""
+"""Finds calendar dates in text. A date without a year is ambiguous, and is ignored."""
 
 import calendar
 import re
 from datetime import date
 from typing import NamedTuple
 
-_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
-    r"\b(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
-    r"|nov(?:ember)?|dec(?:ember)?)\b\.?"
+# English, German, French, Spanish, Portuguese, Italian and Russian.
+_MONTH_NAMES = (
+    "jan january januar janvier enero janeiro gennaio января",
+    "feb february februar février febrero fevereiro febbraio февраля",
+    "mar march märz mars marzo março марта",
+    "apr april avril abril aprile апреля",
+    "may mai mayo maio maggio мая",
+    "jun june juni juin junio junho giugno июня",
+    "jul july juli juillet julio julho luglio июля",
+    "aug august août agosto августа",
+    "sep sept september septembre septiembre setembro settembre сентября",
+    "oct october oktober octobre octubre outubro ottobre октября",
+    "nov november novembre noviembre novembro ноября",
+    "dec december dezember décembre diciembre dezembro dicembre декабря",
 )
+_CHINESE_NUMBERS = ("一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二")
+_NUMBERS = {
+    name: number
+    for number, (names, chinese) in enumerate(zip(_MONTH_NAMES, _CHINESE_NUMBERS, strict=True), start=1)
+    for name in (*names.split(), chinese)
+} | {"上": 1, "下": 2}
+MONTH_NAME = rf"(?<![a-z])(?:{'|'.join(' '.join(_MONTH_NAMES).split())})(?![a-z])\.?"
 _YEAR = r"(?P<year>20\d\d)"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?"
+_MONTH = rf"(?P<month>{MONTH_NAME})"
 _FORMATS = (
-    rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
-    rf"{_YEAR} ?年 ?(?P<month>\d\d?|十?[一二三四五六七八九十]) ?月(?: ?(?P<day>\d\d?) ?[日号]|份|底|末)?",
-    rf"{_DAY}(?: of)? (?P<month>{_MONTH}),? {_YEAR}",
-    rf"(?P<month>{_MONTH})(?: (?:\d\d? ?[-–] ?)?{_DAY})?,? {_YEAR}",
-    rf"(?P<day>\d\d?)[/.](?P<month>\d\d?)[/.]{_YEAR}",
-    rf"Q(?P<quarter>[1-4]),? {_YEAR}",
-    rf"{_YEAR} ?年?[ -]?(?:Q|第)(?P<quarter>[1-4一二三四])(?:季度)?",
+    rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T[\d:]+Z?)?",
+    rf"{_YEAR} ?[年년] ?(?P<month>\d\d?|十?[一二三四五六七八九十]) ?[月월](?: ?(?P<day>\d\d?) ?[日号일]|份|底|末"
+    rf"|中旬?)?",
+    rf"(?:\d\d?[-–])?{_DAY}(?: of| de)?[ -]{_MONTH}(?:,| de)?[ -]{_YEAR}",
+    rf"{_MONTH}(?: (?:\d\d? ?[-–] ?)?{_DAY})?(?:,| de| of)? {_YEAR}",
+    rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}",
+    rf"Q(?P<quarter>[1-4])(?:,| of)?[ /]{_YEAR}",
+    rf"{_YEAR} ?年?[ -]?(?:Q|第|(?=.季度))(?P<quarter>[1-4一二三四])(?:季度[末底]?)?",
+    rf"H(?P<half>[12]) {_YEAR}",
+    rf"{_YEAR} ?年?(?P<half>[上下])半年",
     rf"{_YEAR}[-/](?P<month>[01]\d)",
-    rf"(?:(?<=end of )|(?<=until )|(?<=through )){_YEAR}",
+    rf"(?:(?<=end of )|(?<=rest of )|(?<=until )|(?<=through )|(?<=summer )|(?<=spring )|(?<=autumn )){_YEAR}",
     rf"{_YEAR} ?年(?:年?[底末])?",
 )
 _PATTERNS = [
     re.compile(rf"(?<![\w/.=-]){text}(?:(?<![ -~])|(?![\w/-]|\.\w))", re.IGNORECASE | re.ASCII) for text in _FORMATS
 ]
 _YEAR_PATTERN = re.compile(r"20\d\d")
-_CHINESE_NUMBERS = ("一", "二", "三", "四", "五", "六", "七", "八", "九", "十", "十一", "十二")
 _MONTH_COUNT = 12
 
 
 class DateSpan(NamedTuple):
-    """The days that `text[start:end]` denotes: one day, a month, a quarter or a year."""
+    """The days that `text[start:end]` denotes: one day, a month, a quarter, a half or a year."""
 
     start: int
     end: int
@@ -60,7 +80,7 @@ def remove_dates(text: str) -> str:
 
 def _parse_days(fields: dict[str, str | None]) -> tuple[date, date] | None:
     year = int(fields["year"] or 0)
-    month, day, quarter = (_parse_number(fields.get(name)) for name in ("month", "day", "quarter"))
+    month, day, quarter, half = (_parse_number(fields.get(name)) for name in ("month", "day", "quarter", "half"))
     try:
         if day and next(iter(fields)) == "day" and str(fields["month"]).isdecimal():
             # 03/04/2026 is in March or in April, depending on the author's locale.
@@ -68,8 +88,9 @@ def _parse_days(fields: dict[str, str | None]) -> tuple[date, date] | None:
             return min(days), max(days)
         if day:
             return date(year, month, day), date(year, month, day)
-        first, last = (3 * quarter - 2, 3 * quarter) if quarter else (month, month) if month else (1, _MONTH_COUNT)
-        return date(year, first, 1), date(year, last, calendar.monthrange(year, last)[1])
+        month_count, ordinal = (3, quarter) if quarter else (6, half) if half else (1, month) if month else (12, 1)
+        last = month_count * ordinal
+        return date(year, last - month_count + 1, 1), date(year, last, calendar.monthrange(year, last)[1])
     except ValueError:
         return None
 
@@ -77,5 +98,4 @@ def _parse_days(fields: dict[str, str | None]) -> tuple[date, date] | None:
 def _parse_number(text: str | None) -> int:
     if not text or text.isdecimal():
         return int(text or 0)
-    names, name = (_MONTH_NAMES, text[:3].lower()) if text.isascii() else (_CHINESE_NUMBERS, text)
-    return names.index(name) + 1 if name in names else _MONTH_COUNT + 1
+    return _NUMBERS.get(text.lower().rstrip("."), _MONTH_COUNT + 1)

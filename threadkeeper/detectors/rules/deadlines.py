@@ -3,62 +3,80 @@
 import re
 from datetime import date, timedelta
 
-from threadkeeper.detectors.rules.dates import DateSpan, find_dates
+from threadkeeper.detectors.rules.dates import MONTH_NAME, DateSpan, find_dates
 from threadkeeper.detectors.rules.phrases import compile_pattern
 from threadkeeper.detectors.rules.rule import CODE_SPAN_PATTERN, Rule
 
 _FLAGS = re.IGNORECASE | re.ASCII
-_WEEKDAY = r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? |(?:mon|tue|wed|thu|fri|sat|sun),? )?"
+_LEAD = r"(?:(?:the |end of |end-|mid-|and including |at least |after |(?:mon|tue|wed|thu|fri|sat|sun)\w*,? )*)"
 _LIMIT_PREFIX_PATTERN = re.compile(
-    r"(?:\b(?:until|till?|through|thru|expires?(?: on)?|expiry|valid (?:to|until)|ends?(?: on)?|lifts(?: on)?"
-    r"|(?:remove|delete|drop) (?:this )?(?:\w+ )?(?:after|on)|for the rest of)"
-    rf"\W{{1,3}}(?:after )?(?:(?:the )?end of |and including |at least |the |[\w .]{{1,30}} on )?{_WEEKDAY}"
-    r"|(?:有效期[至到]?|截止(?:日期|时间)?[到至于]?|直[到至]|(?:持续|暂停|冻结|封版|保留|有效|延期)[到至]|即日起[到至]"
-    r"|过期时间)\W{0,3})$",
+    r"(?:\b(?:until|till?|through|thru|up to|expir\w+(?: date)?|(?:valid|good|runs?|extended) to|end(?:s"
+    r"|ing)?(?: date)?"
+    r"|lifts|lapses|sunsets?|deadline(?: is)?|due|resumes?|back|returns?|returning|reopens|no later than"
+    r"|for the rest of"
+    r"|(?:remove|delete|drop|revert) (?:this )?(?:\w+ )?(?:after|on))"
+    rf"\W{{1,3}}(?:(?:on|at|in|by) )?{_LEAD}"
+    r"|\b(?:until|till|ahead of)\b[^.;]*"
+    r"|(?:\b(?:bis(?: zum| einschließlich| ende)?|hasta(?: el)?|jusqu['’](?:au|à|en)|fino al?|até)|(?:^|\s)[Дд]о) "
+    r"|(?:有效期[至到]?|截止(?:日期|时间)?[到至于]?|直[到至]|(?:持续|冻结|封[版网]|保留|有效|延[期长]|用)[到至]"
+    r"|即日起[到至]"
+    r"|(?:过期|到期|失效)(?:时间|日期?))\W{0,3}"
+    r"|(?:临时|暂|先别|先不|[休请放].?假|出差|试行|试用|维护|活动|停)[^。；]*[到至]\s*)$",
     _FLAGS,
 )
 _LIMIT_SUFFIX_PATTERN = re.compile(
-    r"\s*(?:[（(][^()（）]{1,8}[)）])?\s*(?:[之以]?前(?![的后端])|为止|止|到期|截止|[之以]?后(?:失效|作废|删除)"
-    r"|失效|过期)"
+    r"\s*(?:[（(][^()（）]{1,8}[)）]|[\d:]{4,8})?\s*(?:[之以]?前(?![后端往])|为止|止|まで|까지|到期|截止|失效|过期"
+    r"|(?:[之以]?后|再|才)?(?:失效|作废|删除|结束|恢复|解除|解封|回来)(?![了的])|[^，。；:：)）]{1,16}(?:之前(?!的)"
+    r"|为止|结束前))"
 )
-_BEFORE_PREFIX_PATTERN = re.compile(rf"\b(?:before|by|prior to) (?:the end of )?{_WEEKDAY}$", _FLAGS)
+_START_PREFIX_PATTERN = re.compile(r"(?:\b(?:since|from|as of|added|noted|updated)|[自从])\W*$|[(（]$", _FLAGS)
+_OPEN_END_PATTERN = compile_pattern(r"further notice|i say|told otherwise", r"另行通知")
 _RANGE_PREFIX_PATTERN = re.compile(
-    r"(?:\d(?:st|nd|rd|th)?|[日号月]|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*)"
-    r"\s*(?:to|and|[–—~～至到]|- )\s*$",
-    _FLAGS,
+    rf"(?:\d(?:st|nd|rd|th)?|[日号月]|{MONTH_NAME})\s*(?:to|and|[–—~～至到→]|- )\s*{_LEAD}$", _FLAGS
 )
-_RANGE_SUFFIX_PATTERN = re.compile(r"\s*[至到~～–—-]\s*(?:(\d\d?) ?月 ?)?(\d\d?) ?[日号]")
-_END_PREFIX_PATTERN = re.compile(
-    r"\b(?:until|till)\b[^.;]*$|\b(?:resumes?|back|returns?|reopens|ending|no later than)(?: on| in)? $"
-    r"|(?:临时|暂时|暂停|暂不|先别|先不|休假|请假|出差|试行|试用)[^。；]*[到至]\s*$",
-    _FLAGS,
+_RANGE_SUFFIX_PATTERN = re.compile(
+    r"\s*[至到~～–—-]\s*(?:(\d\d?) ?[月/-] ?(\d\d?)\b(?![/-])|(\d\d?) ?[日号])", re.ASCII
 )
-_END_SUFFIX_PATTERN = re.compile(
-    r"\s*(?:[之以]?后|再|才)?(?:结束|恢复|解除|解封)(?![了的])|[^，。；:：)）]{1,10}(?:之前(?!的)|为止)"
+_DAY_RANGE_PATTERN = re.compile(r"(?:[A-Za-z.]+ )?\d\d? ?(?:–|-(?=\d\d?[ ,]))")
+_BEFORE_PREFIX_PATTERN = re.compile(rf"\b(?:before|by|prior to) (?:[\w ]{{1,30}} on )?{_LEAD}$", _FLAGS)
+_PERIOD_PREFIX_PATTERN = re.compile(
+    rf"(?:\b(?:for|during|throughout|week of|month of|in|on) {_LEAD}|(?:仅[限在]?|截至|在)\s*)$", _FLAGS
 )
-_START_PREFIX_PATTERN = re.compile(r"(?:\b(?:since|from|as of|added|noted|updated)|[(（自从])\W*$", _FLAGS)
-_DAY_RANGE_PATTERN = re.compile(r"[A-Za-z.]+ \d\d? ?[-–]")
-_PERIOD_PREFIX_PATTERN = re.compile(r"(?:\b(?:for|during|throughout|week of|only (?:in|on)) |仅[限在]?\s*)$", _FLAGS)
-_PERIOD_SUFFIX_PATTERN = re.compile(r"\s*(?:only\b|期间|当[天周月]|这一?周)", _FLAGS)
+_PERIOD_SUFFIX_PATTERN = re.compile(r"\s*(?:only\b|期间|当[天周月]|[这那]一?个?[周月天]|[之以]?内)", _FLAGS)
 _TEMPORARY_PATTERN = compile_pattern(
-    r"temp|temporar\w+|only|freeze|frozen|for now|this (?:week|month|sprint)|^\W*(?:for|during|throughout)",
-    r"临时|暂|仅|只|冻结|期间",
+    r"temp|temporar\w+|freeze|frozen|pause[d]?|for now|this (?:week|month|sprint)|^\W*(?:for|during|throughout|only)",
+    r"临时|暂[停时不缓]|仅限|冻结|先[别不用]",
 )
-_RECORD_PATTERN = compile_pattern(
-    r"(?:we|i|it|they) \w{2,}ed|^\W*(?:the |our )?(?:\w+ )?(?:data(?:set)?s?|backtests?)(?= \w+s\b| run| span)"
-    r"|was|were|had|did|used to|lasted|ran|(?<!is )(?<!are )(?<!be )(?<!stays )(?:\w{3,}ed|written|made|built|sent"
-    r"|sold|taken)"
-    r" (?:on or )?(?:before|until|through|between|from|by|prior|during)"
-    r"|(?:data|records?|rows|logs|orders|invoices|entries|files|history|covers?|spans?|figures) (?:from|before"
-    r"|until|through|for|between|up)",
-    r"曾|当时|以前我们|区间|时间范围|做过|用的是|前.{0,8}的(?:数据|记录|订单|日志|用户|文件|账|发票|版本)|前(?:创建"
-    r"|注册|生成|写入|签订"
-    r"|产生|提交|入库|发布|开具)的|数据(?:范围|截[止至]|覆盖)",
+_PAST_PATTERN = compile_pattern(
+    r"(?:we|i|it|they) (?!need)\w{2,}ed|was|were|had|did|used to|lasted|ran|came|went|took|began|lost|broke"
+    r"|happened|reached|(?<!be )(?<!is )(?:ended|expired|started|launched|caused)",
+    r"曾|当时|那时|以前我们|[做出]过|用的是|已于|叫|一直",
 )
-"""The date describes data or a past event, so the statement stays true."""
+"""The clause reports a past event, so it stays true."""
+_DATA_PREFIX_PATTERN = re.compile(
+    r"(?:\b(?!(?:is|are|be|been|being|stays?|remains?|keep|it|them)\b)\w+ (?:\w{3,}ed|written|made|built|sent|sold"
+    r"|taken|born)"
+    r" (?:on or )?(?:before|until|through|between|from|by|prior|during|up|in|on)"
+    r"|\b(?:data(?:sets?)?|records?|rows|logs|orders|invoices|entries|events|files|history|photos|figures|metrics"
+    r"|tickets"
+    r"|transactions|commits|backtests?|snapshots?|covers?|spans?|(?:any|every)thing(?= from)|window|range"
+    r"|period(?= is)|year)"
+    r" (?:(?:goes|runs?|spans?|is|covers?) (?:until )?|(?=from|before|through|for|between|up|in|of|dated))"
+    r"|区间|范围|剔除|排除|统计|(?:数据|训练集|样本|语料)(?:截[止至]|覆盖|到|只到))[^,;，；]*$",
+    _FLAGS,
+)
+_DATA_SUFFIX_PATTERN = re.compile(
+    r"\s*(?:[至到~～–—-][\d 年月日号/-]+)?(?:[之以]?前|期间|之间)?\s*(?:的|(?:创建|注册|开通|生成|写入|签订|产生"
+    r"|入库|开具|购买|入职)(?:的|[)）])"
+    r"|(?:提交|发布|上传|上线)的)(?![\w ]{0,12}(?:之前|期间))"
+)
+"""The date selects data, as in `rows written before…` and `…之前的订单`, so the statement stays true."""
+_CLAUSE_END_PATTERN = re.compile(r"[;；，。]|, | (?:because|since|so|which|while|as) ")
+_MAX_FRONTED_LENGTH = 14
 _DIRECTIVE_START_PATTERN = compile_pattern(
-    r"must|should|don['’]t|do not|never|no|please|^\W*(?:before|by|prior)|\w+ (?:the|all)"
+    r"must|should|don['’]t|do not|never|no|nobody|nothing|please|^\W*(?:before|by|prior)|\w+ (?:the|all|me)"
 )
+_PROHIBITION_PATTERN = compile_pattern(r"^\W*(?:don['’]t|do not|no)")
 _SEQUEL_PATTERN = compile_pattern(
     r"then|after(?:wards| that)|thereafter|from then|since then", r"之后(?!失效|作废|删除)|此后|以后|届时|过后|到期后"
 )
@@ -87,34 +105,50 @@ def _mask_code(code: str) -> str:
 
 def _find_text_deadline(text: str) -> date | None:
     spans = find_dates(text)
-    if not spans or _RECORD_PATTERN.search(text):
+    if not spans or _OPEN_END_PATTERN.search(text) or any(_describes_record(text, span) for span in spans):
         return None
     deadlines = [deadline for span in spans if (deadline := _find_span_deadline(text, span))]
     # A later date, in whatever role, can extend the rule.
     return max(*deadlines, *(span.last_day for span in spans)) if deadlines else None
 
 
+def _describes_record(text: str, span: DateSpan) -> bool:
+    """Return whether the date belongs to data or to a past event. A reason in another clause does not count."""
+    prefix = _CLAUSE_END_PATTERN.split(text[: span.start])[-1]
+    suffix, *later_clauses = _CLAUSE_END_PATTERN.split(text[span.end :])
+    if len(prefix) + len(suffix) <= _MAX_FRONTED_LENGTH and later_clauses:
+        suffix += f", {later_clauses[0]}"
+    return bool(
+        _PAST_PATTERN.search(f"{prefix} {suffix}")
+        or _DATA_PREFIX_PATTERN.search(prefix)
+        or _DATA_SUFFIX_PATTERN.match(suffix)
+    )
+
+
 def _find_span_deadline(text: str, span: DateSpan) -> date | None:
-    prefix, suffix = text[max(0, span.start - 60) : span.start], text[span.end :]
-    if _DAY_RANGE_PATTERN.match(text, span.start, span.end):
-        return span.last_day
-    is_end = _END_PREFIX_PATTERN.search(prefix) or _END_SUFFIX_PATTERN.match(suffix)
-    if is_end and not _START_PREFIX_PATTERN.search(prefix):
-        return span.last_day
+    prefix, suffix = text[: span.start], text[span.end :]
     if range_end := _RANGE_SUFFIX_PATTERN.match(suffix):
-        month, day = int(range_end[1] or span.last_day.month), int(range_end[2])
+        month, day = int(range_end[1] or span.last_day.month), int(range_end[2] or range_end[3])
         ends = find_dates(f"{span.last_day.year + (month < span.last_day.month)}-{month}-{day}")
         return ends[0].last_day if ends else None
-    if (
-        _LIMIT_PREFIX_PATTERN.search(prefix)
-        or _LIMIT_SUFFIX_PATTERN.match(suffix)
-        or _RANGE_PREFIX_PATTERN.search(prefix)
-    ):
+    if _is_limit(prefix, suffix) or _DAY_RANGE_PATTERN.match(text, span.start, span.end):
         return span.last_day
-    if _BEFORE_PREFIX_PATTERN.search(prefix) and _DIRECTIVE_START_PATTERN.search(text[: span.start]):
-        return span.last_day
-    if (_PERIOD_PREFIX_PATTERN.search(prefix) or _PERIOD_SUFFIX_PATTERN.match(suffix)) and _TEMPORARY_PATTERN.search(
-        text
-    ):
+    if _is_period(prefix, suffix):
         return span.last_day + (_WEEK_LENGTH if "week" in prefix.lower() or "周" in suffix[:4] else timedelta())
     return None
+
+
+def _is_limit(prefix: str, suffix: str) -> bool:
+    return bool(
+        (_LIMIT_PREFIX_PATTERN.search(prefix) and not _START_PREFIX_PATTERN.search(prefix))
+        or _LIMIT_SUFFIX_PATTERN.match(suffix)
+        or _RANGE_PREFIX_PATTERN.search(prefix)
+        or (_BEFORE_PREFIX_PATTERN.search(prefix) and _DIRECTIVE_START_PATTERN.search(prefix))
+    )
+
+
+def _is_period(prefix: str, suffix: str) -> bool:
+    """Return whether the rule applies only within the date, as in `For Q3 2026 only`."""
+    if _PERIOD_SUFFIX_PATTERN.match(suffix) or (prefix.endswith(" on ") and _PROHIBITION_PATTERN.match(prefix)):
+        return True
+    return bool(_PERIOD_PREFIX_PATTERN.search(prefix) and _TEMPORARY_PATTERN.search(prefix + suffix))
