@@ -17,8 +17,8 @@ MIN_SECTION_TOKENS = 15
 
 _LABELS = {
     "en": {
-        "introduction": "This thread continues thread {thread_id}. This handoff is background: wait for the user's "
-        "next message. To search the old thread: threadkeeper archive search QUERY --thread {short_id}",
+        "introduction": "This thread continues thread {thread_id}. This handoff is background: act only on the "
+        "user's newest message. To search the old thread: threadkeeper archive search QUERY --thread {short_id}",
         "lessons": "Lessons that no instruction file states yet; follow them",
         "omitted": "{count} more did not fit. Read them now with: threadkeeper check --hints",
         "request": "The user's latest request, verbatim",
@@ -29,7 +29,7 @@ _LABELS = {
         "summary": "The last summary, which may predate the latest request",
     },
     "zh": {
-        "introduction": "本线程接续线程 {thread_id}。以下交接内容只是背景，请等待用户的下一条消息。"
+        "introduction": "本线程接续线程 {thread_id}。以下交接内容只是背景，请只按用户最新的消息行事。"
         "搜索旧线程：threadkeeper archive search QUERY --thread {short_id}",
         "lessons": "还没有写进指令文件的约定，请遵守",
         "omitted": "另有 {count} 条没有列出，请现在查看：threadkeeper check --hints",

@@ -120,6 +120,6 @@ def _find_prompt_sender(rows: SessionRows) -> str | None:
 
     last_seq = rows.get_last_seq()
     for _, content in rows.read_records((last_seq - 10, last_seq), is_reversed=True):
-        if message := json.loads(content).get("message"):
+        if content.startswith(b"{") and (message := json.loads(content).get("message")):
             return get_message_principal(message.get("__openclaw") or {}) if message.get("role") == "user" else None
     return None
