@@ -2,8 +2,8 @@
 
 python -m benchmarks.memory_accuracy [tuning | holdout] [--errors] [--cache FILE]
 
-In a scenario file, `[name]` starts one user. Each line is `category | query | message | ...`, and a message may end with
-`=> reply`. The categories:
+In a scenario file, `[name]` starts one user. Each line is `category | query | message | ...`, and a message may end
+with `=> reply`. The categories:
 
 retained   every message states the item
 personal   the same, and the query comes from another workspace

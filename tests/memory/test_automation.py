@@ -94,7 +94,7 @@ def test_a_relevant_note_is_injected_once_per_thread(workspace):
 
 def test_the_workers_ranking_is_injected_at_the_next_prompt(workspace):
     write_bullets(workspace, FRANKFURT)
-    thread = add_thread(workspace, "Which datacenter is it?", days_ago=0)
+    thread = add_thread(workspace, "Which datacenter hosts the demo?", days_ago=0)
     check_workspace(workspace)
     assert FRANKFURT in HookClient(workspace, thread.id).run_turn("continue").agent_text
     assert HookClient(workspace).run_turn("continue") == SILENCE

@@ -53,6 +53,14 @@ def test_a_promise_becomes_a_note_only_with_the_users_feedback(workspace):
     assert "hard to read" in text and "two layers" in text
 
 
+def test_a_joke_becomes_no_note(workspace):
+    add_thread(workspace, "From now on, always use yarn. Just kidding.")
+    add_thread(workspace, "以后都部署到法兰克福，哈哈哈。")
+    add_thread(workspace, f"Haha, fine. {PNPM}")
+    run_memory("consolidate")
+    assert list_texts() == [PNPM]
+
+
 def test_a_transcript_that_the_repository_names_yields_no_note(workspace):
     add_thread(workspace, PNPM, path=workspace / "demo.jsonl")
     (workspace / ".threadkeeper.yaml").write_text(
@@ -140,13 +148,13 @@ def test_a_note_that_a_newer_rule_contradicts_comes_up_for_review(workspace):
     assert [note["reason"] for note in list_notes(state="review")] == ["rule-conflict"]
 
 
-def test_an_old_goal_leaves_the_profile_until_the_user_keeps_it(workspace):
+def test_an_old_goal_is_up_for_review_until_the_user_keeps_it(workspace):
     goal = "My goal is to run a marathon."
     add_thread(workspace, goal, days_ago=90)
     run_memory("update")
     assert list_texts("profile") == [goal]
     run_memory("audit")
-    assert list_texts(state="review") == [goal] and list_notes("profile") == []
+    assert list_texts(state="review") == list_texts("profile", "review") == [goal]
     run_memory("edit", list_notes()[0]["id"], "--state", "active")
     run_memory("consolidate")
     assert list_texts() == list_texts("profile") == [goal]

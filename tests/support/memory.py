@@ -1,6 +1,7 @@
 """A scripted model with embeddings, and shortcuts for the `memory` commands."""
 
 import json
+import random
 import zlib
 from pathlib import Path
 
@@ -46,6 +47,9 @@ class MemoryInference(ScriptedInference):
         for row, text in zip(matrix, texts, strict=True):
             row[zlib.crc32(min(self._get_meanings(text), default=text).encode()) % _DIMENSION_COUNT] = 1
         return matrix
+
+    def embed_tokens(self, texts):
+        return [random.Random(int(row.argmax())).randbytes(96) for row in self.embed_texts(texts)]
 
 
 def install_inference(monkeypatch):

@@ -19,6 +19,8 @@ MIN_COSINE = 0.2
 MIN_SINGLE_TERM_COSINE = 0.25
 MIN_NOTE_COVERAGE = 0.4
 """A note is relevant to a long prompt that holds this share of the note's terms, by weight."""
+_GENERIC_WORDS = "add change check code create file fix look new run see take try update work write 文件 代码 修改 问题"
+"""They occur in almost every task, and show no topic."""
 
 
 def select_notes(call: HookCall) -> dict[str, str]:
@@ -35,7 +37,8 @@ def _search_index(call: HookCall, index: NoteIndex) -> dict[str, str]:
     scopes, prompt = (call.project, ""), call.event.prompt or ""
     if len(prompt) > 2 * PROMPT_EDGE_LENGTH:
         prompt = f"{prompt[:PROMPT_EDGE_LENGTH]} {prompt[-PROMPT_EDGE_LENGTH:]}"
-    matches = index.match_terms(scopes, extract_search_terms(prompt), MAX_TERM_NOTE_COUNT)
+    terms = list({*extract_search_terms(prompt)} - {*extract_search_terms(_GENERIC_WORDS)})
+    matches = index.match_terms(scopes, terms, MAX_TERM_NOTE_COUNT)
     numbers = sorted(matches.weights, key=matches.weights.__getitem__, reverse=True)[:MAX_CANDIDATE_COUNT]
     rows = [row for row in index.select_notes("number", numbers, call.workspace) if _is_relevant(row, matches)]
     rows.sort(

@@ -94,6 +94,10 @@ class Inference:
         results = self._get_results("embedding", [(text,) for text in texts])
         return np.frombuffer(b"".join(results), "<f2").reshape(len(texts), HIDDEN_SIZE).astype(np.float32)
 
+    def embed_tokens(self, texts: Sequence[str]) -> list[bytes]:
+        """Return for each text one binary vector per token, for `neighbors.align_tokens`."""
+        return self._get_results("tokens", [(text,) for text in texts])
+
     def find_neighbors(self, queries: Sequence[str], candidates: Sequence[str], count: int) -> list[list[Neighbor]]:
         """Return each query's `count` most similar candidates, best first. A query among them finds itself."""
         if not queries or not candidates or count <= 0:

@@ -14,9 +14,10 @@ from threadkeeper.inference.derived import DerivedArrays
 from threadkeeper.inference.model_files import ADAPTER_PATH, LAYER_GRAPH_PATH, WEIGHTS_FILE
 from threadkeeper.inference.tensors import FloatArray, TensorFile
 
-type Task = Literal["durability", "relation", "embedding"]
+type Task = Literal["durability", "relation", "embedding", "tokens"]
 
 _LAYER_COUNTS: dict[Task, int] = {
+    "tokens": architecture.EMBEDDING_LAYER_COUNT - 1,
     "embedding": architecture.EMBEDDING_LAYER_COUNT,
     "durability": architecture.DURABILITY_LAYER_COUNT,
     "relation": architecture.LAYER_COUNT,
@@ -37,7 +38,8 @@ class Model:
         self._input_norm = architecture.read_module(self._base, "deberta.embeddings.LayerNorm")
         self._pooler = architecture.read_module(self._base, "pooler.dense")
         adapter = TensorFile(ADAPTER_PATH)
-        self._heads = {task: architecture.read_module(adapter, f"{task}_head") for task in _LAYER_COUNTS}
+        head_tasks = _LAYER_COUNTS.keys() - {"tokens"}
+        self._heads = {task: architecture.read_module(adapter, f"{task}_head") for task in head_tasks}
 
     def load_layers(self, task: Task) -> None:
         """Load the layers that `task` needs."""
@@ -59,13 +61,17 @@ class Model:
         """Yield, batch by batch, the results by index into `inputs`. Closing the iterator cancels the rest.
 
         A result is little-endian: float32 probabilities (durable; or entailment, neutral and contradiction), or a
-        float16 unit vector.
+        float16 unit vector. For `tokens`, it is the packed sign bits of each token's hidden state.
         """
         self.load_layers(task)
         encode = self._tokenizer.encode_pair if task == "relation" else self._tokenizer.encode_text
         token_ids = [encode(*texts) for texts in inputs]
 
         def compute_batch(indexes: list[int]) -> dict[int, bytes]:
+            if task == "tokens":
+                hidden, _ = self._encode_batch([token_ids[index] for index in indexes], _LAYER_COUNTS[task])
+                signs = zip(indexes, np.packbits(hidden > 0, axis=2), strict=True)
+                return {index: bits[1 : len(token_ids[index]) - 1].tobytes() for index, bits in signs}
             rows = self._compute_outputs(task, [token_ids[index] for index in indexes])
             return dict(zip(indexes, map(bytes, rows.astype("<f2" if task == "embedding" else "<f4")), strict=True))
 

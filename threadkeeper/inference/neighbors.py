@@ -6,10 +6,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from threadkeeper.inference.architecture import HIDDEN_SIZE
 from threadkeeper.inference.tensors import FloatArray
 
 _EMBEDDING_WEIGHT = 0.7
 _QUERY_BLOCK_SIZE = 256
+# Few candidates give no reliable average, so it includes this many unrelated ones.
+_PRIOR_COUNT = 4
+_UNRELATED_ALIGNMENT = 0.2
 _HAN = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD_PATTERN = re.compile(rf"[^\W_{_HAN}]+")
 _HAN_TERM_PATTERN = re.compile(rf"(?=([{_HAN}]{{2}}|(?<![{_HAN}])[{_HAN}]))")
@@ -66,3 +70,23 @@ def rank_candidates(
             indexes = np.flatnonzero(similarities >= np.partition(similarities, -rank)[-rank])
             indexes = indexes[np.argsort(-similarities[indexes], kind="stable")[:count]]
             yield list(zip(indexes.tolist(), similarities[indexes].tolist(), strict=True))
+
+
+def align_tokens(query: bytes, candidates: Sequence[bytes]) -> list[float]:
+    """Return how much better than the average candidate each one matches the query's tokens.
+
+    The arguments are results of `Inference.embed_tokens`. Matching each token on its own finds a short query's topic
+    in a longer text, where the similarity of whole-text embeddings is low.
+    """
+    if not (query and candidates):
+        return [0.0] * len(candidates)
+    query_signs = _unpack_signs(query)
+    products = (np.einsum("ij,kj->ik", query_signs, _unpack_signs(candidate)) for candidate in candidates)
+    scores = np.array([product.max(1, initial=0).mean() for product in products]) / HIDDEN_SIZE
+    baseline = (scores.sum() + _PRIOR_COUNT * _UNRELATED_ALIGNMENT) / (len(scores) + _PRIOR_COUNT)
+    centered: list[float] = (scores - baseline).tolist()
+    return centered
+
+
+def _unpack_signs(content: bytes) -> FloatArray:
+    return np.unpackbits(np.frombuffer(content, np.uint8)).reshape(-1, HIDDEN_SIZE).astype(np.float32) * 2 - 1

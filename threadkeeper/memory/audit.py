@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from threadkeeper.core.commitments import normalize_text
 from threadkeeper.core.notes import Note, NoteState, Source
+from threadkeeper.core.sentences import split_sentences
 from threadkeeper.inference.engine import Inference
 from threadkeeper.memory import phrases, thresholds
 from threadkeeper.memory.files import NoteFile
@@ -70,7 +71,8 @@ def flag_unsupported_notes(file: NoteFile, inference: Inference) -> None:
     """Flag each note that neither quotes its sources nor follows from them. The user's own wording needs no source."""
     for note in file.list_current_notes():
         claim, quotes = phrases.extract_claim(note.text), [source.quote for source in note.sources]
-        if note.is_edited or any(normalize_text(quote) in normalize_text(claim) for quote in quotes):
+        quoted_text = normalize_text(" ".join(quotes))
+        if note.is_edited or any(normalize_text(sentence.text) in quoted_text for sentence in split_sentences(claim)):
             continue
         scores = inference.score_relations([(quote, claim) for quote in (*quotes, " ".join(quotes)) if quote])
         if all(score.entailment < thresholds.SUPPORT_ENTAILMENT for score in scores):

@@ -15,20 +15,23 @@ from threadkeeper.memory.update import merge_sources
 
 
 def refresh_profile(profile: NoteFile, file: NoteFile) -> None:
-    """Make the entries cite the active notes of `file` as they are now, and remove those that then cite nothing."""
+    """Make the entries cite the current notes of `file` as they are now, and remove those that then cite nothing."""
     for entry in list(profile.notes.values()):
         other_sources = [source for source in entry.sources if not _cites_file(source, file.path)]
         if len(other_sources) == len(entry.sources):
             continue
         cited = [note for note_id in entry.note_ids if (note := file.notes.get(file.resolve_id(note_id)))]
-        sources = merge_sources([*other_sources, *(_cite_note(note, file) for note in cited if note.state == "active")])
+        current = [note for note in cited if note.state != "superseded"]
+        sources = merge_sources([*other_sources, *(_cite_note(note, file) for note in current)])
         for note in cited:
-            if note.state != "active":
+            if note.state == "superseded":
                 file.save_note(replace(note, is_profiled=False))
-        if entry.is_edited or any(source.quote == entry.text for source in sources):
+        if entry.is_edited:
             profile.save_note(replace(entry, sources=sources))
         elif sources:
-            profile.save_note(replace(entry, sources=sources, text=sources[-1].quote))
+            text = entry.text if any(source.quote == entry.text for source in sources) else sources[-1].quote
+            state = entry.state if other_sources or entry.state == "superseded" else min(note.state for note in current)
+            profile.save_note(replace(entry, sources=sources, text=text, state=state))
         else:
             profile.remove_note(entry.id)
     profile.remove_uncited_footnotes()

@@ -1,7 +1,8 @@
 """Finds the pairs of notes that are about the same thing, and how they relate."""
 
 import itertools
-from collections import defaultdict
+import statistics
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -25,10 +26,13 @@ class NotePair(NamedTuple):
 
     @property
     def is_replacement(self) -> bool:
+        """The model also finds unrelated statements contradictory, so less similarity needs more certainty."""
         contradictions = (self.forward.contradiction, self.backward.contradiction)
-        is_announced = self.similarity >= thresholds.ANNOUNCED_SIMILARITY and announces_change(self.newer.text)
-        return min(contradictions) >= thresholds.CONTRADICTION or (
-            is_announced and max(contradictions) >= thresholds.ANNOUNCED_CONTRADICTION
+        if not phrases.announces_change(self.newer.text):
+            return min(contradictions) >= thresholds.CONTRADICTION
+        is_similar = self.similarity >= thresholds.CLOSE_SIMILARITY
+        return statistics.fmean(contradictions) >= (
+            thresholds.CLOSE_CONTRADICTION if is_similar else thresholds.ANNOUNCED_CONTRADICTION
         )
 
     def select_survivor(self) -> Note | None:
@@ -85,12 +89,13 @@ class NoteComparer:
                 (note, candidates[index], similarity)
                 for note, ranking in zip(notes, rankings, strict=True)
                 for index, similarity in ranking
-                if similarity >= thresholds.MIN_SIMILARITY
+                if similarity >= thresholds.SHARED_TERM_SIMILARITY
             ]
+            found += _find_by_rare_terms(notes, candidates)
         pairs: dict[tuple[str, str], tuple[Note, Note, float]] = {}
         for first, second, similarity in sorted(found, key=lambda item: -item[2]):
             older, newer = sorted((first, second), key=lambda note: (self.get_time(note), note.id))
-            if older.id != newer.id:
+            if older.id != newer.id and _is_related(older, newer, similarity):
                 pairs.setdefault((older.id, newer.id), (older, newer, similarity))
         return list(pairs.values())
 
@@ -105,8 +110,30 @@ class NoteComparer:
             yield NotePair(*neighbor, scores.get((first, second), _IDENTICAL), scores.get((second, first), _IDENTICAL))
 
 
-def announces_change(text: str) -> bool:
-    return bool(phrases.CHANGE_PATTERN.search(text) or phrases.CANCELLATION_PATTERN.search(text))
+def _find_by_rare_terms(notes: list[Note], candidates: list[Note]) -> Iterator[tuple[Note, Note, float]]:
+    """An announcement of a change often names the old value, which embeddings can miss. A Han bigram counts half."""
+    postings = defaultdict(list)
+    for index, candidate in enumerate(candidates):
+        for term in extract_search_terms(candidate.text):
+            postings[term].append(index)
+    for note in notes:
+        shared_weights: Counter[int] = Counter()
+        for term in extract_search_terms(note.text) if phrases.announces_change(note.text) else ():
+            if len(postings[term]) <= thresholds.RARE_TERM_NOTE_COUNT:
+                shared_weights.update(dict.fromkeys(postings[term], 2 if term.isascii() else 1))
+        for index, weight in shared_weights.most_common(thresholds.NEIGHBOR_COUNT):
+            if weight >= 2:
+                yield note, candidates[index], thresholds.SHARED_TERM_SIMILARITY
+
+
+def _is_related(older: Note, newer: Note, similarity: float) -> bool:
+    """A changed fact is less similar to the old one than a repetition is, because it names another value."""
+    if similarity >= thresholds.MIN_SIMILARITY:
+        return True
+    return phrases.announces_change(newer.text) and (
+        similarity >= thresholds.ANNOUNCED_SIMILARITY
+        or not set(extract_search_terms(older.text)).isdisjoint(extract_search_terms(newer.text))
+    )
 
 
 def _group_by_speaker(notes: Iterable[Note]) -> dict[tuple[str, ...], list[Note]]:

@@ -49,10 +49,10 @@ class NoteRanker:
         for batch in itertools.batched(claims, _EMBEDDING_BATCH_SIZE, strict=False):
             if deadline is not None and time.monotonic() > deadline:
                 return
-            matrix = self._inference.embed_texts(batch).astype("<f2")
-            vectors = {claim: vector.tobytes() for claim, vector in zip(batch, matrix, strict=True)}
-            self._index.store_embeddings(self._inference.version, vectors)
-            self._vectors |= vectors
+            vectors = [vector.tobytes() for vector in self._inference.embed_texts(batch).astype("<f2")]
+            embeddings = zip(batch, vectors, self._inference.embed_tokens(batch), strict=True)
+            self._index.store_embeddings(self._inference.version, embeddings)
+            self._vectors.update(zip(batch, vectors, strict=True))
 
     def rank_notes(self, query: str, count: int, now: float, embedding_deadline: float | None) -> list[SearchResult]:
         """Return up to `count` relevant notes, best first. A note without an embedding is ranked by its terms."""
@@ -68,15 +68,18 @@ class NoteRanker:
         scored = (
             (relevance * compute_recency(row["said_at"], now) * row["importance"], relevance, row["body"])
             for row, relevance in zip(self._rows, relevances, strict=True)
-            if relevance > minimum or (relevance and matches.weights.get(row["number"]) == matches.query_weight)
+            if relevance > minimum
         )
         return [
             SearchResult(msgspec.json.decode(body, type=Note), relevance, score)
-            for score, relevance, body in heapq.nlargest(count, scored)
+            for rank, (score, relevance, body) in enumerate(heapq.nlargest(count, scored))
+            if rank < thresholds.UNCERTAIN_RESULT_COUNT or relevance >= thresholds.CERTAIN_RELEVANCE
         ]
 
     def _blend_similarities(self, inference: Inference, query: str, term_cosines: list[float]) -> list[float]:
         import numpy as np
+
+        from threadkeeper.inference.neighbors import align_tokens
 
         (query_vector,) = inference.embed_texts([query])
         indexes = [index for index, row in enumerate(self._rows) if row["claim"] in self._vectors]
@@ -84,5 +87,15 @@ class NoteRanker:
         matrix = np.frombuffer(content, "<f2").reshape(len(indexes), len(query_vector)).astype(np.float32)
         relevances, weight = np.array(term_cosines), thresholds.EMBEDDING_WEIGHT
         relevances[indexes] = weight * (matrix @ query_vector) + (1 - weight) * relevances[indexes]
-        blended: list[float] = relevances.tolist()
+        best_indexes = heapq.nlargest(thresholds.ALIGNED_NOTE_COUNT, indexes, key=relevances.tolist().__getitem__)
+        claims = [self._rows[index]["claim"] for index in best_indexes]
+        token_vectors = self._index.get_token_embeddings(claims)
+        alignments = align_tokens(
+            inference.embed_tokens([query])[0], [token_vectors.get(claim, b"") for claim in claims]
+        )
+        # The notes that were not aligned rank below these, so they get the lowest alignment.
+        adjustments = np.full(len(relevances), min(alignments, default=0.0))
+        adjustments[best_indexes] = alignments
+        share = thresholds.ALIGNMENT_WEIGHT
+        blended: list[float] = ((1 - share) * relevances + share * adjustments).tolist()
         return blended

@@ -1,9 +1,14 @@
 """Every tuned value of memory. `benchmarks/memory_accuracy.py` measures their effect."""
 
 # The write policy.
-NOTE_CONFIDENCE = 0.5
-"""An item that was said once needs this confidence of being durable, unless it contradicts a note."""
+NOTE_CONFIDENCE = 0.45
+"""An item that was said once needs this confidence of being durable, unless it is a fact or contradicts a note."""
+FACT_DURABILITY = 0.3
+"""The model's probability that suffices for a statement about the user or their team."""
 VERIFIED_CONFIDENCE = 0.7
+MAX_CANDIDATE_MESSAGE_LENGTH = 400
+MAX_QUOTED_MESSAGE_LENGTH = 200
+"""A shorter message is quoted whole, so that its other words find the note too."""
 
 # Relations between notes.
 NEIGHBOR_COUNT = 4
@@ -12,9 +17,13 @@ DUPLICATE_ENTAILMENT = 0.6
 COVERING_ENTAILMENT = 0.95
 COVERING_SIMILARITY = 0.6
 CONTRADICTION = 0.85
-ANNOUNCED_CONTRADICTION = 0.5
-"""Suffices, in one direction, if the wording of the later text announces a change."""
-ANNOUNCED_SIMILARITY = 0.35
+# If the wording of the later text announces a change. Contradiction is then the mean of both directions.
+ANNOUNCED_SIMILARITY = 0.17
+SHARED_TERM_SIMILARITY = 0.05
+RARE_TERM_NOTE_COUNT = 2
+ANNOUNCED_CONTRADICTION = 0.8
+CLOSE_SIMILARITY = 0.28
+CLOSE_CONTRADICTION = 0.55
 SUPPORT_ENTAILMENT = 0.3
 MAX_DEDUPLICATION_ROUNDS = 3
 
@@ -23,9 +32,15 @@ GOAL_REVIEW_SECONDS = 60 * 86_400
 TIME_BOUND_REVIEW_SECONDS = 30 * 86_400
 
 # Retrieval.
-EMBEDDING_WEIGHT = 0.7
-MIN_RELEVANCE = 0.15
-MIN_RELATIVE_RELEVANCE = 0.5
+EMBEDDING_WEIGHT = 0.55
+ALIGNED_NOTE_COUNT = 48
+ALIGNMENT_WEIGHT = 0.65
+MIN_RELEVANCE = 0.02
+UNCERTAIN_RESULT_COUNT = 3
+CERTAIN_RELEVANCE = 0.12
+"""Results after the first `UNCERTAIN_RESULT_COUNT` need this relevance."""
+MIN_RELATIVE_RELEVANCE = 0.2
 """A result needs this share of the best result's relevance."""
-MIN_RANKING_RELEVANCE = 0.4
+MIN_RANKING_TERM_COUNT = 3
+MIN_RANKING_RELEVANCE = 0.22
 """The worker's ranking is injected unasked, so it needs more than a search."""

@@ -1,10 +1,10 @@
 """The write policy, and the step that turns commitments into notes. It needs no model."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from threadkeeper.core.commitments import Commitment, Occurrence
+from threadkeeper.core.commitments import Citation, Commitment, Occurrence
 from threadkeeper.core.notes import Note, Source
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.memory import phrases, thresholds
@@ -28,40 +28,34 @@ def list_new_occurrences(commitment: Commitment, processed_ids: Collection[str])
     return [occurrence for occurrence in occurrences if occurrence.request_id not in processed_ids]
 
 
-def update_notes(file: NoteFile, commitments: Iterable[Commitment], processed_ids: Collection[str]) -> Iterator[str]:
-    """Add the new occurrences of `commitments` to `file`, and yield the ID of each processed message."""
+def update_notes(
+    file: NoteFile, commitments: Iterable[Commitment], processed_ids: Collection[str], requests: Mapping[str, str]
+) -> Iterator[str]:
+    """Add the new occurrences of `commitments` to `file`, and yield the ID of each processed message.
+
+    `requests` holds the whole messages by ID. A commitment can lack the sentence that marks it as a joke.
+    """
     note_ids = {commitment_id: note.id for note in file.notes.values() for commitment_id in note.commitment_ids}
     for commitment in sorted(commitments, key=lambda commitment: commitment.occurrences[0].timestamp):
         occurrences = list_new_occurrences(commitment, processed_ids)
         yield from (occurrence.request_id for occurrence in occurrences)
+        occurrences = [item for item in occurrences if not _is_joke(item, requests.get(item.request_id, ""))]
         note = file.notes.get(note_ids.get(commitment.id, ""))
         if note is None and any(request_id in processed_ids for request_id in commitment.request_ids):
             # The user deleted the note. Only saying it again afterwards creates a new one.
             occurrences = [occurrence for occurrence in occurrences if occurrence.timestamp > file.modified_at]
         if occurrences:
-            new_note = build_note(commitment, occurrences)
+            new_note = build_note(commitment, occurrences, requests)
             note = note or file.notes.get(new_note.id)
             file.save_note(confirm_note(note, new_note) if note else new_note)
 
 
-def build_note(commitment: Commitment, occurrences: list[Occurrence]) -> Note:
+def build_note(commitment: Commitment, occurrences: list[Occurrence], requests: Mapping[str, str]) -> Note:
+    """The note quotes the agent's promise too, unless the user's own words state the rule."""
     occurrence = replace(commitment, occurrences=tuple(occurrences)).representative
     user_text = " ".join(occurrence.sentences)
-    is_self_contained = occurrence.kind == "instruction" and occurrence.confidence >= thresholds.VERIFIED_CONFIDENCE
-    text = occurrence.rule or (user_text if is_self_contained else occurrence.quoted_text)
-    sources = (
-        Source(
-            path=citation.path,
-            line=citation.line,
-            quote=normalize_spacing(citation.quote),
-            timestamp=round(citation.timestamp, 3),
-            thread_id=citation.thread_id,
-            message_id=citation.message_id,
-            role=citation.role,
-        )
-        for item in occurrences
-        for citation in item.citations
-    )
+    is_complaint = phrases.FEEDBACK_PATTERN.search(user_text) and not phrases.RULE_PATTERN.search(user_text)
+    text = occurrence.rule or (occurrence.quoted_text if occurrence.kind == "promise" or is_complaint else user_text)
     return Note(
         id=compute_id("n", commitment.project, occurrences[0].request_id),
         text=normalize_spacing(redact_secrets(text)),
@@ -69,7 +63,7 @@ def build_note(commitment: Commitment, occurrences: list[Occurrence]) -> Note:
         principal=commitment.principal,
         kind=phrases.classify_kind(user_text),
         confidence=max(item.confidence for item in occurrences),
-        sources=merge_sources(sources),
+        sources=merge_sources(_build_source(citation, requests) for item in occurrences for citation in item.citations),
         commitment_ids=(commitment.id,),
     )
 
@@ -93,3 +87,24 @@ def merge_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
     for source in sources:
         by_message.setdefault(source.message_id or source, source)
     return tuple(sorted(by_message.values(), key=lambda source: source.timestamp))
+
+
+def _is_joke(occurrence: Occurrence, request: str) -> bool:
+    """In a long message, a joke can be about something else."""
+    is_short = 0 < len(request) <= thresholds.MAX_QUOTED_MESSAGE_LENGTH
+    return not occurrence.is_save_claimed and phrases.is_joke(request if is_short else " ".join(occurrence.sentences))
+
+
+def _build_source(citation: Citation, requests: Mapping[str, str]) -> Source:
+    request = requests.get(citation.message_id, "")
+    return Source(
+        path=citation.path,
+        line=citation.line,
+        quote=request
+        if 0 < len(request) <= thresholds.MAX_QUOTED_MESSAGE_LENGTH
+        else normalize_spacing(citation.quote),
+        timestamp=round(citation.timestamp, 3),
+        thread_id=citation.thread_id,
+        message_id=citation.message_id,
+        role=citation.role,
+    )

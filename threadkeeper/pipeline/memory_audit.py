@@ -1,61 +1,18 @@
-"""Gathers the audit's evidence from outside the notes: later messages, retractions and instruction files."""
+"""Audits notes against what became of their commitments: retractions, rewinds and instruction files."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from threadkeeper.core.commitments import Assessment, Commitment
-from threadkeeper.core.findings import build_evidence
 from threadkeeper.core.notes import Note, Source
-from threadkeeper.core.sentences import split_sentences
-from threadkeeper.core.threads import Exchange
-from threadkeeper.detectors.commitments import prose
-from threadkeeper.detectors.commitments.phrases import TEMPORARY_PATTERN
 from threadkeeper.memory import thresholds
 from threadkeeper.memory.audit import record_verdict
-from threadkeeper.memory.blocks import compute_id
 from threadkeeper.memory.files import NoteFile
-from threadkeeper.memory.markup import normalize_spacing
-from threadkeeper.memory.relations import announces_change
-from threadkeeper.memory.update import build_note, has_user_words
 from threadkeeper.pipeline.commitments import assess_commitments
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.memory_messages import cite_request
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
-
-
-def extract_change(exchange: Exchange) -> Note | None:
-    """Return the user's sentences that announce a lasting change, as a candidate note."""
-    if not (exchange.is_trusted and announces_change(exchange.request.text[: prose.EDGE_LENGTH])):
-        return None
-    passages = prose.select_passages(prose.extract_request_text(exchange)[: prose.EDGE_LENGTH])
-    sentences = (sentence.text for passage in passages for sentence in split_sentences(passage))
-    text = " ".join(item for item in sentences if announces_change(item) and not item.endswith(("?", "？")))
-    if not text or TEMPORARY_PATTERN.search(" ".join(passages)):
-        return None
-    return Note(
-        id=compute_id("n", exchange.project, exchange.request.id),
-        text=normalize_spacing(text),
-        project=exchange.project,
-        principal=exchange.principal,
-        confidence=thresholds.NOTE_CONFIDENCE,
-        sources=(_cite_request(exchange, text),),
-    )
-
-
-def list_change_candidates(
-    exchanges: Iterable[Exchange], commitments: Sequence[Commitment], processed_ids: Collection[str]
-) -> Iterator[Note]:
-    """Yield the unprocessed messages that become notes only if they contradict one."""
-    skipped_ids = set(processed_ids)
-    for commitment in commitments:
-        occurrence = commitment.representative
-        is_current = commitment.is_trusted and commitment.state != "retracted"
-        if is_current and has_user_words(occurrence) and skipped_ids.isdisjoint(commitment.request_ids):
-            yield build_note(commitment, [occurrence])
-        skipped_ids.update(commitment.request_ids)
-    for exchange in exchanges:
-        if exchange.request.id not in skipped_ids and (note := extract_change(exchange)):
-            yield note
 
 
 def audit_against_commitments(
@@ -105,17 +62,5 @@ def _find_retraction(context: Context, snapshot: WorkspaceSnapshot, commitment: 
         threads = [thread for thread in snapshot.threads if thread.id == retraction.thread_id]
         for _, exchange in context.index.read_exchanges(threads):
             if exchange.request.id == retraction.request_id:
-                return replace(_cite_request(exchange, retraction.text), role="retraction")
+                return replace(cite_request(exchange, retraction.text), role="retraction")
     return None
-
-
-def _cite_request(exchange: Exchange, text: str) -> Source:
-    request = exchange.request
-    return Source(
-        path=exchange.path,
-        line=request.line,
-        quote=normalize_spacing(build_evidence(exchange.path, request.line, text).quote),
-        timestamp=round(request.timestamp, 3),
-        thread_id=exchange.thread_id,
-        message_id=request.id,
-    )

@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from threadkeeper.core.commitments import normalize_text
 from threadkeeper.core.formatting import estimate_tokens
+from threadkeeper.core.search_terms import extract_search_terms
 from threadkeeper.core.threads import IDLE_SECONDS
 from threadkeeper.core.workspace import find_project_root
 from threadkeeper.memory import thresholds
 from threadkeeper.memory.files import PROFILE
-from threadkeeper.memory.search import NoteRanker, SearchResult
+from threadkeeper.memory.search import MAX_QUERY_LENGTH, NoteRanker, SearchResult
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory_index import identify_viewer, list_projects, open_note_index
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
@@ -80,9 +81,11 @@ def publish_notes(context: Context, snapshot: WorkspaceSnapshot) -> None:
         return
     ranker = NoteRanker(index, scopes, rows, context.inference)
     for thread in threads:
-        if (latest := next(context.index.read_exchanges([thread]), None)) is not None:
-            deadline = time.monotonic() + EMBEDDING_SECONDS
-            results = ranker.rank_notes(latest[1].request.text, RANKING_LENGTH, context.now, deadline)
+        _, exchange = next(context.index.read_exchanges([thread]), (0, None))
+        query = exchange.request.text[:MAX_QUERY_LENGTH] if exchange else ""
+        # A message such as "yes" has no topic, and resembles whichever note is short.
+        if len(extract_search_terms(query)) >= thresholds.MIN_RANKING_TERM_COUNT:
+            results = ranker.rank_notes(query, RANKING_LENGTH, context.now, time.monotonic() + EMBEDDING_SECONDS)
             note_ids = [result.note.id for result in results if result.relevance >= thresholds.MIN_RANKING_RELEVANCE]
             index.replace_ranking(thread.id, note_ids, context.now)
 

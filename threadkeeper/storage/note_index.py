@@ -31,6 +31,7 @@ MIGRATIONS = (
         scope TEXT NOT NULL, term TEXT NOT NULL, weight REAL NOT NULL, numbers BLOB NOT NULL, PRIMARY KEY (scope, term)
     ) WITHOUT ROWID;
     CREATE TABLE embeddings (claim TEXT NOT NULL UNIQUE, model_version TEXT NOT NULL, vector BLOB NOT NULL);
+    CREATE TABLE token_embeddings (claim TEXT NOT NULL UNIQUE, vectors BLOB NOT NULL);
     -- How else a note reaches the agent: a loaded file states it, or a finding quotes it.
     CREATE TABLE coverage (
         workspace TEXT NOT NULL, note_id TEXT NOT NULL, is_stated INTEGER NOT NULL, finding_id TEXT NOT NULL,
@@ -139,18 +140,23 @@ class NoteIndex:
         for (scope,) in self.connection.execute("SELECT scope FROM files").fetchall():
             if scope not in scopes:
                 self._delete_scope(scope)
-        self.connection.execute("DELETE FROM embeddings WHERE claim NOT IN (SELECT claim FROM notes)")
+        for table in ("embeddings", "token_embeddings"):
+            self.connection.execute(f"DELETE FROM {table} WHERE claim NOT IN (SELECT claim FROM notes)")
 
     def get_embeddings(self, model_version: str) -> dict[str, bytes]:
         query = "SELECT claim, vector FROM embeddings WHERE model_version = ?"
         return dict(self.connection.execute(query, (model_version,)))
 
-    def store_embeddings(self, model_version: str, vectors: Mapping[str, bytes]) -> None:
-        with self.connection:
-            self.connection.executemany(
-                "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?)",
-                ((claim, model_version, vector) for claim, vector in vectors.items()),
-            )
+    def get_token_embeddings(self, claims: Sequence[str]) -> dict[str, bytes]:
+        query = f"SELECT claim, vectors FROM token_embeddings WHERE claim IN ({_format_parameters(claims)})"
+        return dict(self.connection.execute(query, claims))
+
+    def store_embeddings(self, model_version: str, rows: Iterable[tuple[str, bytes, bytes]]) -> None:
+        """Store the vector and the token vectors of each claim."""
+        with self.connection as connection:
+            for claim, vector, token_vectors in rows:
+                connection.execute("REPLACE INTO embeddings VALUES (?, ?, ?)", (claim, model_version, vector))
+                connection.execute("REPLACE INTO token_embeddings VALUES (?, ?)", (claim, token_vectors))
 
     def replace_coverage(self, workspace: str, rows: Iterable[tuple[str, bool, str]]) -> None:
         with self.connection:

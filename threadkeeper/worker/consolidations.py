@@ -2,17 +2,20 @@
 
 import contextlib
 import itertools
+import math
 import os
 import time
+from collections.abc import Iterator
 from typing import Any
 
 from threadkeeper.actions.changes import recover_interrupted_changes
-from threadkeeper.core.threads import IDLE_SECONDS, Thread
+from threadkeeper.core.threads import IDLE_SECONDS, Exchange, Thread
 from threadkeeper.inference.engine import InferenceTimeoutError
 from threadkeeper.memory.files import get_notes_path
 from threadkeeper.memory.update import list_new_occurrences
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory_backlog import build_thread_mark, list_backlog
+from threadkeeper.pipeline.memory_messages import list_candidates
 from threadkeeper.pipeline.memory_retrieval import embed_notes, publish_notes, search_notes
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.pipeline.threads import load_threads
@@ -21,7 +24,8 @@ from threadkeeper.storage.jobs import PRIORITY_MAINTENANCE
 AUDIT_INTERVAL_SECONDS = 7 * 86_400
 CONTINUATION_DELAY_SECONDS = 3600
 """Longer than the worker waits, so a run that reached its time cap continues only after a later turn."""
-CHANGE_RELEVANCE = 0.25
+CHANGE_RELEVANCE = 0.15
+"""A message that announces a change, and is this relevant to a note, is audited before the week is over."""
 
 
 def maintain_memory(context: Context, snapshot: WorkspaceSnapshot) -> None:
@@ -79,26 +83,27 @@ def _get_idle_time(threads: list[Thread]) -> float:
 
 def _is_due(context: Context, snapshot: WorkspaceSnapshot, backlog: list[tuple[Thread, int, float]]) -> bool:
     """Return whether there is a new durable item, a message that may change a note, or a week without an audit."""
-    marks = context.memory_state.get_marks(snapshot.project)
-    if any(list_new_occurrences(item, marks) for item in context.commitments.list_commitments(snapshot.project)):
-        return True
-    if not os.path.exists(get_notes_path(snapshot.project)):
-        return False
+    marks, commitments = (
+        context.memory_state.get_marks(snapshot.project),
+        context.commitments.list_commitments(snapshot.project),
+    )
     audited_at = context.memory_state.get_audit_times().get(snapshot.project, 0.0)
-    return context.now - audited_at > AUDIT_INTERVAL_SECONDS or any(
-        _has_change(context, snapshot.workspace, thread, marked_at) for thread, _, marked_at in backlog
+    if any(list_new_occurrences(commitment, marks) for commitment in commitments):
+        return True
+    if context.now - audited_at > AUDIT_INTERVAL_SECONDS and os.path.exists(get_notes_path(snapshot.project)):
+        return True
+    if context.inference is None:
+        return False
+    marked_times = {thread.id: marked_at for thread, _, marked_at in backlog}
+    exchanges = (exchange for thread, _, marked_at in backlog for exchange in _read_since(context, thread, marked_at))
+    return any(
+        is_fact
+        or any(item.relevance >= CHANGE_RELEVANCE for item in search_notes(context, snapshot.workspace, note.text, 1))
+        for note, is_fact in list_candidates(exchanges, commitments, marks, context.inference)
+        if note.last_said_at > marked_times.get(note.thread_ids[0], math.inf)
     )
 
 
-def _has_change(context: Context, workspace: str, thread: Thread, since: float) -> bool:
-    from threadkeeper.pipeline.memory_audit import extract_change
-
+def _read_since(context: Context, thread: Thread, start_time: float) -> Iterator[Exchange]:
     exchanges = (exchange for _, exchange in context.index.read_exchanges([thread]))
-    changes = filter(
-        None, map(extract_change, itertools.takewhile(lambda item: item.request.timestamp > since, exchanges))
-    )
-    return context.inference is not None and any(
-        result.relevance >= CHANGE_RELEVANCE
-        for change in changes
-        for result in search_notes(context, workspace, change.text, 1)
-    )
+    return itertools.takewhile(lambda exchange: exchange.request.timestamp > start_time, exchanges)

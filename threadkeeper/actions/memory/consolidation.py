@@ -22,9 +22,10 @@ from threadkeeper.pipeline.check import limit_time
 from threadkeeper.pipeline.commitments import collect_commitment_findings, update_commitments
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_snapshot
-from threadkeeper.pipeline.memory_audit import audit_against_commitments, list_change_candidates
+from threadkeeper.pipeline.memory_audit import audit_against_commitments
 from threadkeeper.pipeline.memory_backlog import build_thread_mark
 from threadkeeper.pipeline.memory_index import list_projects
+from threadkeeper.pipeline.memory_messages import list_candidates, read_requests
 from threadkeeper.pipeline.memory_retrieval import embed_notes, publish_notes
 from threadkeeper.pipeline.threads import index_messages, load_threads
 from threadkeeper.storage.journal import JournalEntry
@@ -138,8 +139,9 @@ class Consolidation:
         return self._context.commitments.list_commitments(self._project)
 
     def _update_notes(self) -> None:
-        context = self._context
-        new_ids = list(update_notes(self._file, self._list_commitments(), self._stored_marks))
+        context, commitments = self._context, self._list_commitments()
+        requests = read_requests(context, self.snapshot, commitments, self._stored_marks)
+        new_ids = list(update_notes(self._file, commitments, self._stored_marks, requests))
         self._marks |= dict.fromkeys(new_ids, AUTOMATIC if self._is_automatic else EXPLICIT)
         self._apply_later_evidence()
         if context.inference and not context.has_pending_work:
@@ -149,9 +151,14 @@ class Consolidation:
         """Both `update` and `audit` need it, so that neither leaves a note that is known to be outdated."""
         commitments = self._list_commitments()
         audit_against_commitments(self._context, self.snapshot, self._file, commitments)
-        if self._context.inference:
-            candidates = list(list_change_candidates(self._read_exchanges(), commitments, self._marks))
-            for note in audit.adopt_changes(self._file, self._comparer, candidates):
+        if inference := self._context.inference:
+            candidates = list(list_candidates(self._read_exchanges(), commitments, self._marks, inference))
+            for note in [candidate.note for candidate in candidates if candidate.is_fact]:
+                if note.id not in self._file.notes:
+                    self._file.save_note(note)
+                self._marks[note.mentions[0].message_id] = AUTOMATIC
+            changes = [candidate.note for candidate in candidates if not candidate.is_fact]
+            for note in audit.adopt_changes(self._file, self._comparer, changes):
                 self._marks[note.mentions[0].message_id] = AUTOMATIC
 
     def _deduplicate_notes(self) -> None:
@@ -185,11 +192,7 @@ class Consolidation:
                 profile.refresh_profile(self._files[PROFILE], file)
 
     def _read_exchanges(self) -> Iterator[Exchange]:
-        """Yield the exchanges since the oldest current note, newest first."""
-        start_time = min(map(self._comparer.get_time, self._file.list_current_notes()), default=float("inf"))
         for _, exchange in self._context.index.read_exchanges(self.snapshot.threads):
-            if exchange.request.timestamp <= start_time:
-                return
             self._check_deadline()
             yield exchange
 

@@ -9,6 +9,7 @@ from threadkeeper.core.formatting import format_count
 from threadkeeper.core.notes import Note
 from threadkeeper.memory.files import PROFILE, get_notes_path
 from threadkeeper.memory.markup import format_date
+from threadkeeper.memory.thresholds import CERTAIN_RELEVANCE
 from threadkeeper.pipeline.memory_index import identify_viewer, list_projects
 from threadkeeper.pipeline.memory_lookup import find_note, list_visible_notes
 
@@ -39,10 +40,16 @@ def search_command(
         results = search_notes(context, None if include_all else get_workspace(), query, limit)
         results = limit_to_budget(results, budget or context.config.budgets.retrieval_tokens)
         if as_json:
-            print_json({"notes": [convert_note_to_json(item.note) | {"score": item.score} for item in results]})
+            notes = [
+                convert_note_to_json(note) | {"relevance": relevance, "score": score}
+                for note, relevance, score in results
+            ]
+            print_json({"notes": notes})
             return
         for result in results:
             _print_note(result.note)
+        if results and context.inference and max(result.relevance for result in results) < CERTAIN_RELEVANCE:
+            print_text("These are only weak matches.", dim=True)
         if not results:
             print_text("No relevant note. `threadkeeper memory consolidate` turns new messages into notes.")
         if not (no_model or context.inference):

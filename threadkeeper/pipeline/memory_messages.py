@@ -1,0 +1,102 @@
+"""Applies the write policy to whole messages. It admits some facts that are too uncertain for a finding."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from threadkeeper.core.commitments import Commitment
+from threadkeeper.core.findings import build_evidence
+from threadkeeper.core.notes import Note, Source
+from threadkeeper.core.sentences import split_sentences
+from threadkeeper.core.threads import Exchange
+from threadkeeper.detectors.commitments import prose
+from threadkeeper.detectors.commitments.phrases import RETRACTION_PATTERN, TEMPORARY_PATTERN
+from threadkeeper.inference.engine import Inference
+from threadkeeper.memory import phrases, thresholds
+from threadkeeper.memory.blocks import compute_id
+from threadkeeper.memory.markup import normalize_spacing
+from threadkeeper.memory.update import build_note, has_user_words, list_new_occurrences
+from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
+
+
+class Candidate(NamedTuple):
+    note: Note
+    is_fact: bool
+    """It becomes a note on its own. Any other candidate does so only if it contradicts a note."""
+
+
+def read_requests(
+    context: Context, snapshot: WorkspaceSnapshot, commitments: Sequence[Commitment], processed_ids: Collection[str]
+) -> dict[str, str]:
+    """Return by message ID the user's own words in the unprocessed occurrences, as far as the index has them."""
+    occurrences = [item for commitment in commitments for item in list_new_occurrences(commitment, processed_ids)]
+    thread_ids, request_ids = {item.thread_id for item in occurrences}, {item.request_id for item in occurrences}
+    exchanges = context.index.read_exchanges([thread for thread in snapshot.threads if thread.id in thread_ids])
+    return {
+        exchange.request.id: normalize_spacing(prose.extract_request_text(exchange))
+        for _, exchange in exchanges
+        if exchange.request.id in request_ids
+    }
+
+
+def list_candidates(
+    exchanges: Iterable[Exchange],
+    commitments: Sequence[Commitment],
+    processed_ids: Collection[str],
+    inference: Inference,
+) -> Iterator[Candidate]:
+    """Yield the unprocessed messages that the commitments did not turn into notes."""
+    skipped_ids = set(processed_ids)
+    for commitment in commitments:
+        occurrence = commitment.representative
+        is_current = commitment.is_trusted and commitment.state != "retracted"
+        if is_current and has_user_words(occurrence) and skipped_ids.isdisjoint(commitment.request_ids):
+            note = build_note(commitment, [occurrence], {})
+            if not phrases.is_joke(note.text):
+                yield Candidate(note, phrases.states_fact(note.text))
+        skipped_ids.update(commitment.request_ids)
+    for exchange in exchanges:
+        if exchange.request.id not in skipped_ids and (candidate := extract_candidate(exchange, inference)):
+            yield candidate
+
+
+def extract_candidate(exchange: Exchange, inference: Inference) -> Candidate | None:
+    """Return the passage of a short message that states a fact or announces a change.
+
+    Classification has cached each passage's durability, so this runs no model.
+    """
+    text = exchange.request.text
+    is_short = len(text) <= thresholds.MAX_CANDIDATE_MESSAGE_LENGTH
+    if not (exchange.is_trusted and is_short and (phrases.announces_change(text) or phrases.states_fact(text))):
+        return None
+    text = prose.extract_request_text(exchange)
+    if phrases.is_joke(text) or TEMPORARY_PATTERN.search(text) or RETRACTION_PATTERN.search(text):
+        return None
+    passages = prose.select_passages(text)
+    for probability, passage in sorted(zip(inference.score_durability(passages), passages, strict=True), reverse=True):
+        statement = " ".join(item.text for item in split_sentences(passage) if not phrases.is_question(item.text))
+        is_fact = probability >= thresholds.FACT_DURABILITY and phrases.states_fact(statement)
+        if is_fact or phrases.announces_change(statement):
+            note = Note(
+                id=compute_id("n", exchange.project, exchange.request.id),
+                text=normalize_spacing(statement),
+                project=exchange.project,
+                principal=exchange.principal,
+                kind=phrases.classify_kind(statement),
+                confidence=thresholds.NOTE_CONFIDENCE,
+                sources=(cite_request(exchange, passage),),
+            )
+            return Candidate(note, is_fact)
+    return None
+
+
+def cite_request(exchange: Exchange, text: str) -> Source:
+    request = exchange.request
+    return Source(
+        path=exchange.path,
+        line=request.line,
+        quote=normalize_spacing(build_evidence(exchange.path, request.line, text).quote),
+        timestamp=round(request.timestamp, 3),
+        thread_id=exchange.thread_id,
+        message_id=request.id,
+    )
