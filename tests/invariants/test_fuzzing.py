@@ -10,7 +10,7 @@ import pytest
 from tests.support.markdown import generate_markdown, parse_text
 from threadkeeper.core.config import Thresholds
 from threadkeeper.core.config_files import load_user_config, load_workspace_config
-from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.errors import ConfigError, ThreadkeeperError
 from threadkeeper.core.json_document import JsonDocument
 from threadkeeper.core.markdown.editing import append_rule, remove_statement, replace_statement
 from threadkeeper.core.patches import apply_inverse_patch, format_unified_diff
@@ -44,7 +44,9 @@ bookmarks:
     thread_path: ["*", id]
 """
 SETTINGS = '{\n  // Comment\n  "hooks": {"Stop": [{"command": "a"}, 1.5]},\n  "env": {"A": "b\\n"},\n}\n'
-SCRIPT = "cd ~/docs && cat <<'EOF' | tee -a \"a b.md\"\n- Rule.\nEOF\nbash -c 'echo x >> $HOME/c.md'; sed -i -e 's/a/b/' d"
+SCRIPT = (
+    "cd ~/docs && cat <<'EOF' | tee -a \"a b.md\"\n- Rule.\nEOF\nbash -c 'echo x >> $HOME/c.md'; sed -i -e 's/a/b/' d"
+)
 
 
 def mutate_text(generator, text):
@@ -120,6 +122,28 @@ def check_patches(generator, workspace):
 def test_parser_accepts_or_refuses_mutated_input(workspace, check_input):
     for seed in range(TRIAL_COUNT):
         check_input(random.Random(seed), workspace)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['threads: [{runtime: codex, path: "a\\0"}]', 'threads: [{runtime: pi, path: "\\ud800"}]', "? [{a: 1}]\n: 1"],
+)
+def test_config_that_the_yaml_library_or_the_system_rejects_is_an_error(workspace, text):
+    (workspace / ".threadkeeper.yaml").write_text(text, encoding="utf-8")
+    with pytest.raises(ConfigError, match=r"threadkeeper\.yaml:1"):
+        load_workspace_config(str(workspace), Thresholds())
+
+
+def test_key_without_a_value_is_unset_at_any_level(workspace):
+    text = "thresholds:\n  thread_size_mb:\n  misspelled:\nsuppress:\n  - id: k3f9x\n    reason:\n"
+    (workspace / ".threadkeeper.yaml").write_text(text, encoding="utf-8")
+    config = load_workspace_config(str(workspace), Thresholds(thread_size_mb=3))
+    assert (config.thresholds.thread_size_mb, config.suppress[0].id) == (3, "k3f9x")
+
+
+def test_nul_in_a_directory_of_a_shell_command_is_ignored(workspace):
+    [write] = find_shell_writes("cd ~a\0b && echo x > c.md", str(workspace), 1)
+    assert write.path.endswith("c.md")
 
 
 def write_mutated_transcripts(generator, home, workspace):

@@ -14,6 +14,8 @@ from threadkeeper.core.text_files import decode_text, read_file_bytes
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME
 
 MAX_CONFIG_BYTES = 256 * 1024
+MAX_ALIAS_COUNT = 24
+"""Nested aliases expand exponentially."""
 
 
 def load_user_config() -> UserConfig:
@@ -52,8 +54,11 @@ def _load_document(path: str) -> Any:
         raise ConfigError(path, 1, error.cause) from error
 
     from ruamel.yaml import YAML
+    from ruamel.yaml.tokens import AliasToken
 
     try:
+        if "&" in text and sum(isinstance(token, AliasToken) for token in YAML().scan(text)) > MAX_ALIAS_COUNT:
+            raise ValueError(f"more than {MAX_ALIAS_COUNT} aliases; write the values out")
         document = YAML().load(text)
     except RecursionError as error:
         raise ConfigError(path, 1, "the YAML is nested too deeply") from error
@@ -78,12 +83,14 @@ def _convert_document[T: msgspec.Struct](path: str, document: Any, schema: type[
         raise ConfigError(path, _find_line(document, keys), f"{prefix}: {cause}") from error
 
 
-def _remove_null_values(node: Any, depth: int = 3) -> Any:
+def _remove_null_values(node: Any, depth: int = 4) -> Any:
     """Return plain containers without null values, so that a key whose entries are commented out is unset."""
     if isinstance(node, float):
         return float(node)
     if depth and isinstance(node, dict):
         return {key: _remove_null_values(value, depth - 1) for key, value in node.items() if value is not None}
+    if depth and isinstance(node, list):
+        return [_remove_null_values(item, depth - 1) for item in node if item is not None]
     return node
 
 

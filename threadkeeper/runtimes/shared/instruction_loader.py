@@ -14,6 +14,9 @@ from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.load_problems import ProblemList
 from threadkeeper.runtimes.shared.origins import Origin
 
+MAX_LINE_COUNT = 20_000
+MAX_CHARACTER_COUNT = 1_000_000
+
 
 class InstructionLoader:
     def __init__(self, runtime: str, title: str, context: LoadContext) -> None:
@@ -42,7 +45,11 @@ class InstructionLoader:
         if not self._check_containment(path, origin):
             return None
         try:
-            return self.context.files.read_text(path)
+            text = self.context.files.read_text(path)
+            if text and (len(text) > MAX_CHARACTER_COUNT or text.count("\n") > MAX_LINE_COUNT):
+                limit = f"{MAX_LINE_COUNT:,} lines or {MAX_CHARACTER_COUNT:,} characters"
+                raise UnreadableFileError(path, f"it exceeds the limit of {limit}; split the file")
+            return text
         except UnreadableFileError as error:
             self.problems.add_unreadable(path, error.cause, "Correct the file, then run the check again.", True)
             return None

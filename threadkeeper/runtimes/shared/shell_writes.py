@@ -110,7 +110,7 @@ def _remove_quotes(word: str) -> str:
 
 
 def _expand_home(path: str) -> str:
-    return re.sub(r"^\$(?:HOME\b|\{HOME})", "~", path)
+    return re.sub(r"^\$(?:HOME\b|\{HOME})", "~", path.replace("\0", ""))
 
 
 def _split_program(words: list[str]) -> tuple[str, list[str]]:
