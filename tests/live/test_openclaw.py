@@ -11,9 +11,11 @@ from tests.live.processes import wait_until
 from tests.support.commands import run_command
 from tests.support.transcripts import ClaudeCodeThread
 from tests.support.worker import wait_for_worker
+from threadkeeper.core.hook_event import AFTER_TURN
 from threadkeeper.core.injected_text import START_MARKER
 from threadkeeper.runtimes.openclaw.bookmark import get_bookmarked_thread_id
 from threadkeeper.storage.failure_log import read_failures
+from threadkeeper.storage.notifications import NotificationStore
 
 pytestmark = pytest.mark.live
 
@@ -32,8 +34,12 @@ def get_current_thread_id():
 
 
 def run_turn(driver, text, *replies, **options):
-    """Also wait for the check that follows the turn."""
-    result = driver.send_message(text, *replies, **options)
+    """Also wait for the check that follows the turn. The reply can arrive before the hook that queues it has run."""
+    result, store = driver.send_message(text, *replies, **options), NotificationStore()
+    query = "SELECT last_event, hook_called_at FROM threads ORDER BY hook_called_at DESC"
+    wait_until(lambda: AFTER_TURN in store.connection.execute(query).fetchone()["last_event"], driver.read_log)
+    called_at = store.connection.execute(query).fetchone()["hook_called_at"]
+    wait_until(lambda: (row := store.get_publication(str(driver.workspace))) and row["checked_at"] > called_at)
     wait_for_worker(timeout=180)
     return result
 
