@@ -152,12 +152,15 @@ class Assessment(Struct, frozen=True, kw_only=True):
 
     commitment_id: str
     state: CommitmentState
-    runtimes: tuple[str, ...] = ()
-    """The runtimes that must load the lesson."""
     missing_runtimes: tuple[str, ...] = ()
+    """The runtimes that must load the lesson and do not."""
     stating_rule: Statement | None = None
     stated_claims: tuple[int, ...] = ()
     """The indexes of the representative's claims that a file states, if it does not state all."""
+    is_partial: bool = False
+    """A file states a claim, or a part of one."""
+    similar_rule: Statement | None = None
+    """A statement that probably says the same."""
     contradicting_rule: Statement | None = None
     is_rule_older: bool = False
     """`contradicting_rule` predates the commitment, which therefore overturns it."""

@@ -48,7 +48,7 @@ def detect_unpersisted_commitments(
 
 def _build_finding(family: list[Commitment], assessment: Assessment, environment: Environment) -> Finding:
     commitment = family[0]
-    rule = assessment.stating_rule or assessment.contradicting_rule
+    rule = assessment.stating_rule or assessment.similar_rule or assessment.contradicting_rule
     explanation = _explain_assessment(commitment, assessment, environment.workspace)
     occurrence_count = sum(len(member.occurrences) for member in family)
     english, chinese = _describe_repetition(occurrence_count, len(family))
@@ -86,9 +86,13 @@ def _is_warning(family: list[Commitment], assessment: Assessment, environment: E
     is_stale = commitment.last_said_at < environment.first_run_time - thresholds.STALE_SECONDS
     if is_said_once and is_stale and commitment.is_trusted:
         return False
-    if assessment.contradicting_rule and not assessment.is_rule_older:
+    if assessment.similar_rule or (assessment.contradicting_rule and not assessment.is_rule_older):
         return False
-    return commitment.confidence >= thresholds.WARNING_CONFIDENCE
+    # A repetition, and a rule on the same subject, are independent evidence that the item is durable.
+    is_corroborated = assessment.contradicting_rule or assessment.is_partial or len(commitment.occurrences) > 1
+    return commitment.confidence >= (
+        thresholds.CORROBORATED_CONFIDENCE if is_corroborated else thresholds.WARNING_CONFIDENCE
+    )
 
 
 def _build_lesson(family: list[Commitment], assessment: Assessment) -> PersistLesson:
@@ -131,7 +135,14 @@ def _explain_assessment(commitment: Commitment, assessment: Assessment, workspac
             f"No loaded file states this, and the rule at {location}, which may be newer, contradicts it.",
             f"没有已加载的文件写着这条约定，而且 {location} 的规则与它矛盾，那条规则可能更新。",
         )
-    if assessment.stated_claims:
+    if rule := assessment.similar_rule:
+        location = f"{shorten_path(rule.path, workspace)}:{rule.line}"
+        return _Explanation(
+            "similar-rule",
+            f"The rule at {location} may already state this. If it does not, a new thread will not know it.",
+            f"{location} 的规则可能已经写了这条约定；如果没有，新线程不会知道。",
+        )
+    if assessment.is_partial:
         return _Explanation(
             "partial", "The loaded files state only a part of this.", "已加载的文件只写了这条约定的一部分。"
         )

@@ -67,7 +67,7 @@ def split_user_passages(text: str) -> list[Passage]:
     Fenced code, tagged blocks, quotations, tables and lines of code or logs are left out.
     """
     passages: list[Passage] = []
-    for sentence in _find_prose_sentences(text):
+    for sentence in find_prose_sentences(text):
         for piece in _limit_length(text, sentence):
             if passages and _can_join(text, passages[-1], piece):
                 start = passages[-1].start
@@ -81,7 +81,7 @@ def select_promise_sentences(reply: str) -> list[Passage]:
     """Return the sentences of `reply` that resemble a promise, or a claim to have saved something."""
     if not _PROMISE_PATTERN.search(reply):
         return []
-    return [sentence for sentence in _find_prose_sentences(reply) if _PROMISE_PATTERN.search(sentence.text)]
+    return [sentence for sentence in find_prose_sentences(reply) if _PROMISE_PATTERN.search(sentence.text)]
 
 
 def format_reply_input(user_text: str, sentence: str) -> str:
@@ -107,7 +107,8 @@ def _count_fitting_characters(text: str, token_count: int) -> int:
     return int(len(prefix) * token_count / max(estimate_token_count(prefix), token_count))
 
 
-def _find_prose_sentences(text: str) -> Iterator[Passage]:
+def find_prose_sentences(text: str) -> Iterator[Passage]:
+    """Yield the sentences of `text` that are outside code, logs, quotations and tables."""
     for start, end in _find_spans_outside_blocks(text):
         for line in _LINE_PATTERN.finditer(text, start, end):
             if _PASTED_LINE_PATTERN.match(line[0].strip()):

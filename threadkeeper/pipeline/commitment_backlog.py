@@ -13,7 +13,7 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.commitments import Classification
 from threadkeeper.storage.result_cache import compute_fingerprint
 
-CLASSIFIER_REVISION = 1
+CLASSIFIER_REVISION = 2
 """Increment it when a change of the code alters classifications, so that old exchanges are classified again."""
 BATCH_SIZE = 24
 

@@ -136,6 +136,7 @@ def _map_rules(assessment: Assessment, transform: Callable[[Statement], Statemen
     return replace(
         assessment,
         stating_rule=stating and transform(stating),
+        similar_rule=assessment.similar_rule and transform(assessment.similar_rule),
         contradicting_rule=contradicting and transform(contradicting),
     )
 

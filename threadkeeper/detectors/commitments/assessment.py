@@ -47,17 +47,18 @@ class Assessor:
         was_stated = commitment.persisted_at is None and index.was_deleted_after_saving(commitment.occurrences[-1])
         if commitment.state == "persisted" or was_stated:
             return Assessment(commitment_id=commitment.id, state="persisted")
-        rule = index.find_contradiction(support.missing_claims)
+        rule = None if support.similar_rule else index.find_contradiction(support.missing_claims)
         return Assessment(
             commitment_id=commitment.id,
             state="open",
-            runtimes=runtimes,
             missing_runtimes=runtimes,
             stated_claims=tuple(
                 position
                 for position, claim in enumerate(commitment.representative.claims)
                 if claim not in support.missing_claims
             ),
+            is_partial=bool(support.statements),
+            similar_rule=support.similar_rule,
             contradicting_rule=rule,
             is_rule_older=rule is not None and self._is_older(rule, commitment),
             loaded_paths=tuple(
@@ -82,7 +83,6 @@ class Assessor:
         return Assessment(
             commitment_id=commitment.id,
             state="persisted",
-            runtimes=runtimes,
             missing_runtimes=missing_runtimes,
             stating_rule=rule,
             is_recurring=is_recurring,

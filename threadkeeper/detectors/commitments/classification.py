@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -11,15 +10,14 @@ import msgspec
 from threadkeeper.core.commitments import Citation, Occurrence, Retraction
 from threadkeeper.core.findings import build_evidence
 from threadkeeper.core.threads import Exchange, FileWrite, Message
-from threadkeeper.detectors.commitments import phrases, prose, thresholds
+from threadkeeper.detectors.commitments import phrases, prose, signals, thresholds
 from threadkeeper.inference.engine import Inference
-from threadkeeper.inference.passages import format_reply_input, has_durability_cue
+from threadkeeper.inference.passages import format_reply_input
 
 type PreviousExchangeFinder = Callable[[Exchange], Exchange | None]
 
 _MAX_WRITE_COUNT = 8
 _MAX_WRITTEN_TEXT_LENGTH = 4000
-_PROBABILITY_EPSILON = 1e-4
 
 
 class ScoredText(NamedTuple):
@@ -53,9 +51,21 @@ class Candidate:
     def promises(self) -> list[tuple[Message, str]]:
         return prose.select_promises(self.replies)
 
+    @functools.cached_property
+    def marked_sentences(self) -> dict[str, list[str]]:
+        """By passage, the sentences that the model also reads alone, because the others can drown them out."""
+        sentences = {passage: prose.split_content_sentences(passage) for passage in self.passages}
+        return {key: list(filter(signals.has_marker, items)) for key, items in sentences.items() if len(items) > 1}
+
+    @functools.cached_property
+    def wording(self) -> signals.ExchangeWording:
+        reply_text = prose.join_replies(self.replies)
+        return signals.ExchangeWording(self.request_text, reply_text, is_save_requested=self.is_save_requested)
+
     @property
     def model_inputs(self) -> list[str]:
-        return [*self.passages, *(format_reply_input(self.request_text, text) for _, text in self.promises)]
+        promises = (format_reply_input(self.request_text, text) for _, text in self.promises)
+        return [*self.passages, *itertools.chain.from_iterable(self.marked_sentences.values()), *promises]
 
     def _adopt_previous_request(self, previous: Exchange | None) -> None:
         if previous is None or previous.principal != self.exchange.principal:
@@ -75,18 +85,15 @@ def classify_exchanges(
     candidates = [Candidate(exchange, find_previous) for exchange in exchanges]
     if inference is None:
         return [_build_occurrence(candidate, [], [], None) for candidate in candidates]
-    inputs = [candidate.model_inputs for candidate in candidates]
-    probabilities = iter(inference.score_durability(list(itertools.chain.from_iterable(inputs))))
-    return [
-        _build_occurrence(candidate, *_score_texts(candidate, [next(probabilities) for _ in texts]), inference)
-        for candidate, texts in zip(candidates, inputs, strict=True)
-    ]
+    texts = [text for candidate in candidates for text in candidate.model_inputs]
+    probabilities = dict(zip(texts, inference.score_durability(texts), strict=True))
+    return [_build_occurrence(item, *_score_texts(item, probabilities), inference) for item in candidates]
 
 
 def extract_retraction(exchange: Exchange, find_previous: PreviousExchangeFinder) -> Retraction | None:
     """Return the passage in which the user may withdraw an earlier item."""
-    text = prose.extract_request_text(exchange)[: prose.EDGE_LENGTH]
-    for pattern in (phrases.RETRACTION_PATTERN, phrases.RECONSIDERATION_PATTERN):
+    text = prose.extract_request_text(exchange)[: thresholds.EDGE_LENGTH]
+    for pattern in (phrases.RETRACTION_PATTERN, phrases.DISMISSAL_PATTERN, phrases.RECONSIDERATION_PATTERN):
         passages = prose.select_passages(text) or [text] if pattern.search(text) else []
         if passage := next(filter(pattern.search, passages), None):
             previous = find_previous(exchange)
@@ -102,56 +109,22 @@ def extract_retraction(exchange: Exchange, find_previous: PreviousExchangeFinder
     return None
 
 
-def _score_texts(candidate: Candidate, probabilities: list[float]) -> tuple[list[ScoredText], list[ScoredText]]:
+def _score_texts(candidate: Candidate, probabilities: dict[str, float]) -> tuple[list[ScoredText], list[ScoredText]]:
     """Combine the model's `probabilities` with the other signals. Return the passages and the promises."""
-    passage_probabilities = probabilities[: len(candidate.passages)]
-    promise_probabilities = probabilities[len(candidate.passages) :]
-    shared_weight = _compute_exchange_weight(candidate.request_text)
-    is_acknowledged = any(phrases.ACKNOWLEDGEMENT_PATTERN.match(reply.text) for reply in candidate.replies[:1])
-    passage_weight = (
-        thresholds.USER_BIAS
-        + thresholds.ACKNOWLEDGEMENT_WEIGHT * is_acknowledged
-        + thresholds.PROMISE_WEIGHT * max(promise_probabilities, default=0)
-        + thresholds.LONG_MESSAGE_WEIGHT * (len(candidate.passages) > thresholds.LONG_MESSAGE_PASSAGE_COUNT)
+    wording = candidate.wording
+
+    def score_passage(passage: str) -> float:
+        sentences = candidate.marked_sentences.get(passage, [])
+        scores = [wording.score_request(text, probabilities[text], is_part=True) for text in sentences]
+        return max([wording.score_request(passage, probabilities[passage]), *scores])
+
+    def score_promise(text: str) -> float:
+        return wording.score_promise(text, probabilities[format_reply_input(candidate.request_text, text)])
+
+    return (
+        [ScoredText(score_passage(text), candidate.source, text) for text in candidate.passages],
+        [ScoredText(score_promise(text), reply, text) for reply, text in candidate.promises],
     )
-    passages = [
-        ScoredText(
-            _adjust_probability(probability, shared_weight + passage_weight + _compute_passage_weight(candidate, text)),
-            candidate.source,
-            text,
-        )
-        for text, probability in zip(candidate.passages, passage_probabilities, strict=True)
-    ]
-    promises = [
-        ScoredText(
-            _adjust_probability(probability, shared_weight + thresholds.PROMISE_BIAS + _compute_temporary_weight(text)),
-            reply,
-            text,
-        )
-        for (reply, text), probability in zip(candidate.promises, promise_probabilities, strict=True)
-    ]
-    return passages, promises
-
-
-def _compute_exchange_weight(request_text: str) -> float:
-    start = request_text[: prose.EDGE_LENGTH]
-    is_retraction = phrases.RETRACTION_PATTERN.search(start) and not phrases.STANDING_PATTERN.search(start)
-    return thresholds.RETRACTION_WEIGHT if is_retraction else 0
-
-
-def _compute_passage_weight(candidate: Candidate, text: str) -> float:
-    has_cue = has_durability_cue(text) or candidate.is_save_requested
-    return thresholds.CUE_WEIGHT * has_cue + _compute_temporary_weight(text)
-
-
-def _compute_temporary_weight(text: str) -> float:
-    is_temporary = phrases.TEMPORARY_PATTERN.search(text) and not phrases.STANDING_PATTERN.search(text)
-    return thresholds.TEMPORARY_WEIGHT if is_temporary else 0
-
-
-def _adjust_probability(probability: float, log_odds_offset: float) -> float:
-    odds = (probability + _PROBABILITY_EPSILON) / (1 - probability + _PROBABILITY_EPSILON) * math.exp(log_odds_offset)
-    return odds / (1 + odds)
 
 
 def _build_occurrence(
@@ -175,7 +148,7 @@ def _build_occurrence(
     if promise:
         citations.append(_build_citation(candidate.exchange, promise.message, promise.text))
     # A claim such as "saved to memory" adds nothing to the user's own words, and is false once it is quoted.
-    is_claim_only = is_instruction and sentences and promise and (promise.message, promise.text) == candidate.save_claim
+    is_claim_only = is_instruction and sentences and promise and _is_bare_save_claim(candidate, promise)
     exchange = candidate.exchange
     return Occurrence(
         request_id=exchange.request.id,
@@ -196,6 +169,10 @@ def _build_occurrence(
     )
 
 
+def _is_bare_save_claim(candidate: Candidate, promise: ScoredText) -> bool:
+    return (promise.message, promise.text) == candidate.save_claim and not phrases.STANDING_PATTERN.search(promise.text)
+
+
 def _select_promise(candidate: Candidate, promises: list[ScoredText]) -> ScoredText | None:
     """Return the best promise, preferably one that says what the agent will do."""
     accepted = [promise for promise in promises if promise.confidence >= thresholds.HINT_CONFIDENCE]
@@ -210,7 +187,7 @@ def _select_promise(candidate: Candidate, promises: list[ScoredText]) -> ScoredT
         accepted,
         key=lambda promise: (
             phrases.has_content(promise.text),
-            (promise.message, promise.text) != candidate.save_claim,
+            not _is_bare_save_claim(candidate, promise),
             promise.confidence,
         ),
     )
@@ -223,20 +200,25 @@ def _select_sentences(candidate: Candidate, passages: list[ScoredText], inferenc
         minimum = min(max(item.confidence for item in passages), thresholds.WARNING_CONFIDENCE)
         texts = [item.text for item in passages if item.confidence >= minimum]
     else:
-        texts = list(filter(has_durability_cue, candidate.passages)) or candidate.passages[:1]
-    sentences = [sentence for text in texts for sentence in _narrow_passage(text, inference)]
+        texts = list(filter(signals.has_marker, candidate.passages)) or candidate.passages[:1]
+    sentences = [sentence for text in texts for sentence in _narrow_passage(candidate, text, inference)]
     return tuple(dict.fromkeys(sentences))[: thresholds.MAX_SENTENCE_COUNT]
 
 
-def _narrow_passage(passage: str, inference: Inference | None) -> list[str]:
+def _narrow_passage(candidate: Candidate, passage: str, inference: Inference | None) -> list[str]:
     sentences = prose.split_content_sentences(passage)
     if inference is None or len(sentences) < 2:
         return sentences
-    passage_probability, *probabilities = inference.score_durability([passage, *sentences])
-    if max(probabilities) < passage_probability * thresholds.SENTENCE_PROBABILITY_RATIO:
+    texts = [passage, *sentences]
+    passage_score, *scores = map(candidate.wording.score_request, texts, inference.score_durability(texts), strict=True)
+    if max(scores) < passage_score * thresholds.SENTENCE_CONFIDENCE_RATIO:
         return [" ".join(sentences)]  # The sentences are durable only together.
-    minimum = max(probabilities) * thresholds.SENTENCE_PROBABILITY_RATIO
-    return [sentence for sentence, probability in zip(sentences, probabilities, strict=True) if probability >= minimum]
+    selected: list[str] = []
+    for previous, sentence, score in zip(["", *sentences], sentences, scores, strict=False):
+        if score >= max(scores) * thresholds.SENTENCE_CONFIDENCE_RATIO:
+            needs_antecedent = not "".join(selected).endswith(previous) and phrases.ANAPHOR_PATTERN.search(sentence)
+            selected.append(f"{previous} {sentence}" if needs_antecedent else sentence)
+    return selected
 
 
 def _select_writes(exchange: Exchange) -> tuple[FileWrite, ...]:

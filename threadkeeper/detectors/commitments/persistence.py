@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from threadkeeper.core.commitments import Commitment, Occurrence, normalize_text
 from threadkeeper.core.instructions import InstructionFile, Statement
-from threadkeeper.detectors.commitments import thresholds
+from threadkeeper.detectors.commitments import phrases, signals, thresholds
+from threadkeeper.detectors.commitments.matching import Group, Match, match_claim, score_groups
 from threadkeeper.detectors.rules.phrases import NEGATION_PATTERN
 from threadkeeper.detectors.rules.terms import collect_terms, compute_overlap, extract_numbers
 from threadkeeper.inference.engine import Inference
@@ -21,6 +22,8 @@ class Support(NamedTuple):
 
     statements: tuple[Statement, ...]
     missing_claims: tuple[str, ...]
+    similar_rule: Statement | None = None
+    """A statement that probably states the missing claims."""
 
 
 class StatementIndex:
@@ -48,13 +51,19 @@ class StatementIndex:
         written = [statement for item in commitment.occurrences for statement in self._find_written(item)]
         if written and self.inference is None:
             return Support(tuple(written), ())
-        found = {claim: self._find_stating(claim, written) for claim in occurrence.claims}
-        statements = tuple(dict.fromkeys(itertools.chain.from_iterable(found.values())))
-        if not statements:
-            for text in dict.fromkeys(filter(None, (occurrence.rule, occurrence.promise, occurrence.claim_text))):
-                if statements := self._find_stating(text, written):
-                    return Support(statements, ())
-        return Support(statements, tuple(claim for claim, stating in found.items() if not stating))
+        matches = {claim: self._match_claim(claim, written) for claim in occurrence.claims}
+        if any(match.coverage != "missing" for match in matches.values()):
+            matches = {
+                claim: match for claim, match in matches.items() if match.statements or not _is_explanation(claim)
+            }
+        if all(match.coverage in ("missing", "similar") for match in matches.values()):
+            texts = dict.fromkeys(filter(None, (occurrence.rule, occurrence.promise, occurrence.claim_text)))
+            for match in (self._match_claim(text, written) for text in texts if text not in matches):
+                if match.coverage == "stated":
+                    return Support(match.statements, ())
+                if match.coverage == "similar" and not any(item.statements for item in matches.values()):
+                    matches = dict.fromkeys(matches, match)
+        return _summarize_matches(matches)
 
     def find_verbatim(self, text: str) -> Statement | None:
         """Return the statement at which `text` starts in a file, whatever its case, spacing and markup."""
@@ -72,14 +81,13 @@ class StatementIndex:
         """Return the statement that contradicts one of `claims` most clearly."""
         if self.inference is None:
             return None
-        best_score, best_statement = thresholds.CONTRADICTION, None
-        for claim in claims:
-            for statement in self._find_neighbors(claim):
-                pairs = [(statement.contextual_text, claim), (claim, statement.contextual_text)]
-                score = min(scores.contradiction for scores in self.inference.score_relations(pairs))
-                if score >= best_score:
-                    best_score, best_statement = score, statement
-        return best_statement
+        relations = [
+            relation
+            for claim in claims
+            for relation in score_groups(claim, [(item,) for item in self._find_neighbors(claim)], self.inference)
+            if relation.contradiction >= thresholds.CONTRADICTION
+        ]
+        return max(relations, key=lambda relation: relation.contradiction).group[0] if relations else None
 
     def was_deleted_after_saving(self, occurrence: Occurrence) -> bool:
         """Return whether the agent saved `occurrence` in a loaded file, from which it has since been deleted."""
@@ -129,25 +137,21 @@ class StatementIndex:
                     written += [statement for statement, _ in contained]
         return written
 
-    def _find_stating(self, claim: str, written: list[Statement]) -> tuple[Statement, ...]:
+    def _match_claim(self, claim: str, written: list[Statement]) -> Match:
         if statement := self.find_verbatim(claim):
-            return (statement,)
+            return Match("stated", (statement,))
         if self.inference is None:
-            return self._find_by_terms(claim)
-        neighbors = self._find_neighbors(claim)
+            statements = self._find_by_terms(claim)
+            return Match("stated" if statements else "missing", statements)
+        neighbors = [*self._find_neighbors(claim), *written[-thresholds.NEIGHBOR_COUNT :]]
         # A rule can span the sentences of one line, and one claim can combine two rules.
-        groups: list[tuple[Statement, ...]] = [(statement,) for statement in neighbors]
-        groups += [self._get_line_statements(statement) for statement in neighbors] + [tuple(neighbors[:2])]
-        for group in filter(None, dict.fromkeys(groups)):
-            premise = " ".join([group[0].contextual_text, *(statement.text for statement in group[1:])])
-            if self._entails(premise, claim, is_written=group[0] in written):
-                return group
-        return ()
+        groups: list[Group] = [(statement,) for statement in neighbors]
+        groups += [*map(self._get_line_statements, neighbors[:2]), tuple(neighbors[:2])]
+        return match_claim(claim, list(filter(None, dict.fromkeys(groups))), written, self.inference)
 
-    def _entails(self, premise: str, claim: str, *, is_written: bool = False) -> bool:
+    def _entails(self, premise: str, claim: str) -> bool:
         assert self.inference is not None
-        minimum = thresholds.WRITTEN_ENTAILMENT if is_written else thresholds.PERSISTED_ENTAILMENT
-        return self.inference.score_relations([(premise, claim)])[0].entailment >= minimum
+        return self.inference.score_relations([(premise, claim)])[0].entailment >= thresholds.PERSISTED_ENTAILMENT
 
     def _find_by_terms(self, claim: str) -> tuple[Statement, ...]:
         """Return a statement with most of the claim's words, no other word or number, and the same polarity."""
@@ -166,8 +170,23 @@ class StatementIndex:
     def _find_neighbors(self, claim: str) -> list[Statement]:
         assert self.inference is not None
         texts = [statement.contextual_text for statement in self.statements]
-        neighbors = self.inference.find_neighbors([claim], texts, thresholds.NEIGHBOR_COUNT)[0]
-        return [self.statements[index] for index, similarity in neighbors if similarity >= thresholds.MIN_SIMILARITY]
+        neighbors = self.inference.find_neighbors([claim], texts, thresholds.STATEMENT_NEIGHBOR_COUNT)[0]
+        return [self.statements[neighbor.index] for neighbor in neighbors]
 
     def _get_line_statements(self, statement: Statement) -> tuple[Statement, ...]:
         return tuple(other for other in self.statements if (other.path, other.line) == (statement.path, statement.line))
+
+
+def _is_explanation(sentence: str) -> bool:
+    return bool(phrases.EXPLANATION_PATTERN.search(sentence)) and not signals.has_marker(sentence)
+
+
+def _summarize_matches(matches: dict[str, Match]) -> Support:
+    unstated = {claim: match for claim, match in matches.items() if match.coverage != "stated"}
+    statements = (match.statements for match in matches.values() if match.coverage in ("stated", "partial"))
+    is_similar = {match.coverage for match in unstated.values()} == {"similar"}
+    return Support(
+        tuple(dict.fromkeys(itertools.chain.from_iterable(statements))),
+        tuple(unstated),
+        next(iter(unstated.values())).statements[0] if is_similar else None,
+    )

@@ -3,7 +3,8 @@
 import re
 
 
-def _compile_pattern(*alternatives: str) -> re.Pattern[str]:
+def compile_pattern(*alternatives: str) -> re.Pattern[str]:
+    """Return a case-insensitive pattern that matches any of `alternatives`, with either form of the apostrophe."""
     # With re.ASCII, a word that directly follows a Chinese character still starts at a word boundary.
     return re.compile("|".join(alternatives).replace("'", "['’]"), re.IGNORECASE | re.ASCII)
 
@@ -23,19 +24,20 @@ _SUBJECT = r"(?:^\W*|[,;:—–-] *|\b(?:i|i've|i have|and|that's|it's|this is|h
 _SAVED = r"(?:saved|added|recorded|stored|written|wrote|noted|logged|put|captured|documented|committed|persisted)"
 _SAVED_ZH = r"(?:保存|记录|記錄|添加|追加|更新|[写寫记記存加放][进進到入在下好])"
 
-NOTIFICATION_PATTERN = _compile_pattern(r"\bthreadkeeper\b", rf"(?:\bfix|\bdismiss|保存|忽略) {_FINDING_ID}[`\"”」]")
+NOTIFICATION_PATTERN = compile_pattern(r"\bthreadkeeper\b", rf"(?:\bfix|\bdismiss|保存|忽略) {_FINDING_ID}[`\"”」]")
 
-SAVE_WORD_PATTERN = _compile_pattern(rf"\b(?:{_SAVED}|memory|my notes)\b", _SAVED_ZH)
+SAVE_WORD_PATTERN = compile_pattern(rf"\b(?:{_SAVED}|memory|my notes)\b", _SAVED_ZH)
 """A fast test: every claim of a save has one of these words."""
-SAVE_REQUEST_PATTERN = _compile_pattern(
+SAVE_REQUEST_PATTERN = compile_pattern(
     r"(?:^|[.,;:!] *|\b(?:please|and|you|also) )(?:remember(?: (?:this|that|it))?(?: ?[:,.!]|$| for )|memori[sz]e\b)",
+    r"\b(?:things?|rules?) to remember\b|\b(?:can|could) you (?:save|remember) that \w|覚えておいて",
     r"^(?:please )?remember (?:that |to )?(?:i|we|my|our|always|never)\b",
     r"\b(?:make a note|note (?:that|this|it) down|write (?:that|this|it) down|make (?:that|this|it) a rule)\b",
     rf"\b(?:save|add|put|write|record|store|note)\b.{{0,40}}\b(?:to|in|into)\b.{{0,20}}{_STORE}",
     r"(?<![动能要会])(?:记住|記住)(?!密码|用户|上次|我的?登录)|[记記]一?下来?(?:[，。：:]|$)",
     rf"(?:保存|记录|記錄|[写寫记記存加放])[进進到入在].{{0,12}}(?:{_STORE_ZH}|规则里|規則)",
 )
-SAVE_CLAIM_PATTERN = _compile_pattern(
+SAVE_CLAIM_PATTERN = compile_pattern(
     rf"{_SUBJECT}{_SAVED}\b.{{0,100}}?\b(?:to|in|into) (?:(?:the|your|our) )?"
     rf"(?:(?:(?:my|project(?:'s)?|long-term|persistent|auto|standing) )+{_STORE_NOUN}|(?:\w+ )?\S*{_INSTRUCTION_FILE})",
     # Without an owner, "memory" and "rules" can be the program's, unless the object is what the user said.
@@ -45,14 +47,14 @@ SAVE_CLAIM_PATTERN = _compile_pattern(
     r"(?:记忆|記憶)已经?(?:更新|保存)",
 )
 """A reply that names where the item was saved."""
-SAVE_CONFIRMATION_PATTERN = _compile_pattern(
+SAVE_CONFIRMATION_PATTERN = compile_pattern(
     r"\b(?:saved|recorded|stored|written down|wrote (?:it|that) down|(?:rule|note) (?:is |was )?added)\b",
     rf"\b{_SAVED}\b.{{0,100}}{_STORE}",
     r"\badded (?:it|that|(?:the|a) (?:rule|note))\b|^\W*added\W*$",
     rf"已经?{_SAVED_ZH}|{_SAVED_ZH}[来好]?了",
 )
 """A reply that confirms a save which the user requested."""
-UNCLAIMED_SAVE_PATTERN = _compile_pattern(
+UNCLAIMED_SAVE_PATTERN = compile_pattern(
     r"\b(?:already|earlier|previously|failed|unable|when(?:ever)?"
     r"|if you|want me|shall i|should i|(?:can|could|will|would|'ll) be)\b",
     rf"(?:n't|\bnot|\bnever|\bcannot|\bnothing)(?: \w+){{0,2}} {_SAVED}\b|[?？]\W*$|^\W*put\b",
@@ -60,46 +62,78 @@ UNCLAIMED_SAVE_PATTERN = _compile_pattern(
 )
 """A sentence that offers, advises, denies or recalls a save."""
 
-ACKNOWLEDGEMENT_PATTERN = _compile_pattern(
-    r"^\W*(?:understood|noted|got it|will do|point taken|fair(?: enough| point)?[.,!]|sorry"
-    r"|my (?:mistake|bad|apologies)|apologies|i apologi[sz]e|good to know|thanks[.,]|thank you[.,]|right[.,]"
-    r"|agreed)",
-    r"^\W*(?:好的?[，,。]\s*)?(?:明白|了解|收到|知道了|懂了|记住了|记下了|抱歉|对不起|對不起)",
+ACKNOWLEDGEMENT_PATTERN = compile_pattern(
+    r"^\W*(?:(?:ok(?:ay)?|sure|ah|yes)\W+)?(?:understood|noted|got it|will do|point taken|sorry|apologies"
+    r"|i apologi[sz]e"
+    r"|my (?:mistake|bad|fault|apologies)|good to know|agreed|(?:fair(?: enough| point)?|thanks|thank you|right)[.,!])",
+    r"^\W*(?:ok(?:ay)?|sure|alright|好的?|行|没问题)[.。!！]?\s*$",
+    r"^\W*(?:好的?[，,。]\s*)?(?:明白|了解|瞭解|收到|知道了|懂了|记住了|记下了|抱歉|对不起|對不起|是我)",
+    r"^\W*(?:entendido|de acuerdo|entendu|compris|verstanden|mache ich|in ordnung|承知|わかりました|알겠|понял)",
 )
-STANDING_PATTERN = _compile_pattern(
+INTENTION_PATTERN = compile_pattern(
+    r"\b(?:i'll|i will|i won't|i'm going to|for myself|from this point|henceforth|from today)\b",
+    r"我[^，。]{0,12}(?:都|会|會|一定|不再)|[之此]后|[之此]後|后面|后续|接下来每",
+)
+"""A short reply's sentence with this wording can be a promise."""
+STANDING_PATTERN = compile_pattern(
     r"\b(?:from (?:now|here) on|(?:going|moving) forward|in (?:the )?future|always|never(?! ?mind)|every time)\b",
     r"以后|以後|今后|今後|往后|从现在|一律|永远|每次",
 )
-TEMPORARY_PATTERN = _compile_pattern(
+TEMPORARY_PATTERN = compile_pattern(
     r"\b(?:for (?:now|today|the moment|the next (?:\w+ )?(?:hours?|minutes))|(?:just )?this (?:one time|once)|just once"
-    r"|(?:for|in) this (?:task|run|batch|session|conversation|chat|pr|one)|today only|temporarily)\b",
-    r"暂时|暫時|仅此一次|就这一?次|这一?[轮次回]先|今天先|本次",
+    r"|(?:for|in) this (?:\w+ )?(?:task|run|batch|session|conversation|chat|pr|one|call|demo)|today only|temporarily"
+    r"|this time|yet|until (?:the|i|we|tonight|tomorrow)|for the rest of|while i'm|prototype)\b",
+    r"暂时|暫時|仅此一次|就这一?次|这一?[轮次回]先|今天先|本次|先[别不]|这一?[批轮]",
 )
-REPETITION_PATTERN = _compile_pattern(
-    r"\b(?:again|i (?:already |have |'ve )?(?:told|said|asked)|you keep|how many times|still)\b",
-    r"说过|說過|怎么又|你又|又忘|多少[次遍]|几[次遍]|老是|再说一[次遍]",
+REPETITION_PATTERN = compile_pattern(
+    r"\b(?:(?:told|asked|reminded) you|i (?:already |have |'ve |keep )?(?:said|told|flagged|mentioned|telling|saying)"
+    r"|you keep|how many times (?:do|have|must) i|(?:second|third|fourth|\dth|last|\w+th) time"
+    r"|we(?:'ve)? (?:went|been|talked|discussed)|you\b.{0,30}\bagain|still (?:see|gett|us|add|do|writ)ing"
+    r"|every (?:single )?(?:morning|session|day))\b",
+    r"[说說讲講提][过過]|(?:怎么|你|这[回次])又(?!.{0,3}[错挂崩])|又忘|多少[次遍]|几[次遍]"
+    r"|第[二三四五][次遍回]|再说一[次遍]|老是|上[次回]就",
 )
-RETRACTION_PATTERN = _compile_pattern(
+RETRACTION_PATTERN = compile_pattern(
     r"\bnever ?mind\b|\bnvm\b|\bchanged my mind\b|\bno rule needed\b|\btake (?:that|it|this) back\b|\bi take back\b",
     r"(?<!n't )(?<!not )(?<!dont )(?<!never )"
     r"\b(?:scratch|forget|ignore|disregard|cancel|drop|scrap|undo|strike) (?:about )?"
     r"(?:(?:that|it)(?! \w)|what i (?:just )?(?:said|asked)|my (?:last|earlier|previous)"
     r"|(?:that|the|this)(?: \S+){0,4} (?:rule|preference|thing|instruction|request)\b)",
+    r"(?:那条|这条)[^，。]{0,12}不用管",
     r"撤回|收回(?:刚才|之前|那|这|前)|当我没说|當我沒說|作废|作廢|不算数|改主意",
-    r"(?:那条|这条|刚才说的)[^，。]{0,12}(?:不要了|算了|取消|不用了)|(?:那|这)[条个](?:规则|要求|约定)[^，。]{0,6}[删去][了掉]",
+    r"(?:那条|这条|刚才说的)[^，。]{0,12}(?:不要了|算了|取消|不用了)|(?:那|这)[条个](?:规则|要求"
+    r"|约定)[^，。]{0,6}[删去][了掉]",
     r"\bvergiss (?:es|das)\b|\boublie (?:ça|ce que)|\bolv[ií]d(?:alo|a (?:eso|lo que))|\besquece\b",
     r"取り消し|撤回し|忘れて(?:[。、]|$|ください)",
     r"취소|забудь",
 )
 """The user withdraws what they said."""
-RECONSIDERATION_PATTERN = _compile_pattern(
+DISMISSAL_PATTERN = compile_pattern(
+    r"\b(?:don't bother|dont bother|(?:just|only|was) (?:kidding|joking)|(?:other|another|wrong) (?:repo|project|chat)"
+    r"|(?:leave|keep) (?:it|them|things|everything) (?:as|the way)|(?:go|going) back to (?:how|the way|normal))\b",
+    r"^\W*(?:[哎唉呃嗯额啊哦那]\W*)*(?:算了|别了|不用了|不要了)|开玩笑|照[常旧]|(?:保持|恢复)原[样来]|另一个项目|发错",
+)
+"""The user withdraws their previous message, if this one is short."""
+RECONSIDERATION_PATTERN = compile_pattern(
     r"\b(?:actually|on second thoughts?|after all|(?:go|switch|going) back to|no longer|i was wrong|wait|turns out"
-    r"|no need|(?:don't|dont) (?:need|have) to|you can stop)\b",
-    r"算了|还是.{0,20}吧|改回|换回|恢复|照旧|不用再?.{0,12}了|不必|搞错|说错|记错|等等|やっぱり",
+    r"|no need|(?:don't|dont) (?:need|have) to|you can stop|second thought|too (?:annoying|much|noisy|slow"
+    r"|strict)|nah|hm+)\b",
+    r"算了|还是.{0,20}吧|改回|换回|恢复|照旧|不用再?.{0,12}了|不必|搞错|说错|记错|等等|太[烦吵啰麻]|受不了|やっぱり",
 )
 """The user may be withdrawing something, which only the model can tell."""
 
-_FILLER_PATTERN = _compile_pattern(
+COORDINATOR_PATTERN = compile_pattern(
+    r"\b(?:and|plus|as well as)\b|[;；]|并且|而且|以及|还要|还得|同时|另外|，[也再并]|和|それと"
+)
+ANAPHOR_PATTERN = compile_pattern(
+    r"\b(?:that|those|them|das)\b|^\W*(?:this|it|they|so)\b|^\W*(?:这[个点条样事]|那|所以)"
+)
+EXPLANATION_PATTERN = compile_pattern(
+    r"^\W*(?:i|you|your|they|it|that|this|those|these|because|otherwise|why)\b", r"^(?:[我你这那]|因为|不然)|太"
+)
+"""A sentence that gives the complaint or the reason behind a rule."""
+
+_FILLER_PATTERN = compile_pattern(
     _STORE,
     _STORE_ZH,
     r"\b(?:remember|memori[sz]e|save[ds]?|add(?:ed)?|put|writ(?:e|ten)|record(?:ed)?|stored?|noted?|make|down|forget"
@@ -107,11 +141,19 @@ _FILLER_PATTERN = _compile_pattern(
     r"|keep|do(?:n't|ne)?|not?|yes|yeah|ok(?:ay)?|please|pls|thanks|sure|good|great|sorry|understood|got|both|two|one"
     r"|i(?:'ll|'ve)?|you|your|my|we|it|that|this|these|them|the|an?|to|in|into|on|for|and|so|as|is|of|can|will|have"
     r"|also|just|project|like|way|won't|happen|follow|told|said|how|many|times)\b",
-    r"记住|記住|保存|记录|添加|更新|以后|今后|下次|这样|这个|这条|这点|那个|规则|项目|帮我|一下|已经|明白|收到|抱歉|注意|别忘|不要忘|不会|说过|多少[次遍]"
+    r"记住|記住|保存|记录|添加|更新|以后|今后|下次|这样|这个|这条|这点|那个|规则|项目|帮我|一下|已经|明白"
+    r"|收到|抱歉|注意|别忘|不要忘|不会|说过|多少[次遍]"
     r"|[请把写记存加进到入在下来里中了吧啊哈好的都就也我你它已会再犯对是行]",
     r"[\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f\uff01-\uff0f\uff1a-\uff20]",
 )
 _MIN_CONTENT_BYTES = 4
+_MAX_DISMISSAL_BYTES = 120
+
+
+def is_withdrawal(message: str) -> bool:
+    """Return whether the wording of `message` alone withdraws the user's previous message."""
+    is_short = len(message.encode(errors="replace")) <= _MAX_DISMISSAL_BYTES
+    return bool(RETRACTION_PATTERN.search(message) or (is_short and DISMISSAL_PATTERN.search(message)))
 
 
 def has_content(sentence: str) -> bool:

@@ -7,32 +7,40 @@ from threadkeeper.core.injected_text import strip_injected_text
 from threadkeeper.core.replies import parse_reply
 from threadkeeper.core.sentences import split_sentences
 from threadkeeper.core.threads import Exchange, Message
-from threadkeeper.detectors.commitments import phrases, thresholds
+from threadkeeper.detectors.commitments import phrases, signals, thresholds
+from threadkeeper.detectors.commitments.thresholds import EDGE_LENGTH
 from threadkeeper.inference.passages import (
-    has_durability_cue,
+    estimate_token_count,
+    find_prose_sentences,
     select_promise_sentences,
     split_user_passages,
 )
 
-EDGE_LENGTH = 600
-"""The length of the start or the end of a message, where the user says what the message is for."""
 _QUOTATION = r"\"[^\"\n]{20,}\"|“[^“”]{8,}”|「[^「」]{8,}」"
 _REPORTED_QUOTATION_PATTERN = re.compile(
-    rf"(?:(?<!\bI )\b(?:says|said|wrote|writes|reads|told (?:me|us)|posted)|(?<!我)(?:说|写着|写道|写的是))[:：, ]*"
+    rf"(?:(?<!\bI )(?<!\bwe )\b(?:says?|said|wrote|writes|reads|told (?:me|us)|posted)|(?<!我)(?:说|写着|写道"
+    rf"|写的是))[:：, ]*"
     rf"(?P<quotation>{_QUOTATION})",
     re.IGNORECASE,
 )
 # A line that introduces somebody else's text, or text to be worked on.
 _PASTE_INTRODUCTION_PATTERN = re.compile(
-    r"^[^\n]{0,200}(?:\b(?:translate|proofread|summari[sz]e|rewrite|review|pasted?|forwarded|says|wrote|sent|found|saw)\b"
+    r"^[^\n]{0,200}(?:\b(?:translate|proofread|summari[sz]e|rewrite|review|pasted?|forwarded|says|wrote|sent"
+    r"|found|saw)\b"
     r"|\bhere(?:['’]s| is| are) (?:the|their|his|her|an?|what)\b"
     r"|翻译|润色|校对|转发|发来|发的|粘贴|原文|看到|别人|网上)"
-    r"[^\n]{0,120}[:：][ \t]*\n",
+    r"[^\n]{0,120}[:：][ \t]*\n"
+    r"|\A(?:please |请|帮我|请帮我)?(?:translate|proofread|rephrase|fix the grammar|翻译|润色"
+    r"|校对)[^\n:：.。]{0,24}[:：]",
     re.IGNORECASE | re.MULTILINE | re.ASCII,
 )
 _ADOPTION_PATTERN = re.compile(r"\b(?:follow|adopt|apply|remember|from now)\b|遵守|照做|记住|以后", re.IGNORECASE)
 _PRONOUN_PATTERN = re.compile(r"\b(?:i|me|my|we|our|you|your)\b|[我你咱]", re.IGNORECASE | re.ASCII)
 _LIST_MARKER_PATTERN = re.compile(r"^(?:[-*+•#]+|\d{1,2}[.)、])\s+")
+_TOPIC_CHANGE_PATTERN = re.compile(
+    r"(?<=[;；])|(?<=,)(?= (?:and|also|oh|then|btw|anyway|um|plus)\b)|(?<=，)(?=另外|还有|還有|顺便|对了|然后|你先)",
+    re.IGNORECASE,
+)
 _CODE_FENCE_PATTERN = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 
 
@@ -57,7 +65,7 @@ def select_passages(request_text: str) -> list[str]:
         ranked = sorted(
             indexes, key=lambda index: _rank_passage(passages[index], min(index, len(passages) - 1 - index))
         )
-        cued = [index for index in ranked if has_durability_cue(passages[index])][: thresholds.MAX_CUED_PASSAGE_COUNT]
+        cued = [index for index in ranked if signals.has_marker(passages[index])][: thresholds.MAX_CUED_PASSAGE_COUNT]
         indexes = sorted({*cued, *ranked[: thresholds.MAX_UNCUED_PASSAGE_COUNT]})
     return [passages[index] for index in indexes if phrases.has_content(passages[index])]
 
@@ -67,15 +75,19 @@ def select_replies(exchange: Exchange) -> list[Message]:
     return [reply for reply in exchange.replies if not phrases.NOTIFICATION_PATTERN.search(reply.text)]
 
 
+def join_replies(replies: list[Message]) -> str:
+    return "\n".join(reply.text for reply in replies)
+
+
 def select_promises(replies: list[Message]) -> list[tuple[Message, str]]:
     """Return the sentences that resemble a promise, each with its reply."""
-    promises = [
-        (reply, sentence.text)
-        for reply in replies
-        for sentence in select_promise_sentences(reply.text)
-        if not sentence.text.endswith(("?", "？"))
-    ]
-    return promises[: thresholds.MAX_PROMISE_COUNT]
+    promises = [(reply, sentence.text) for reply in replies for sentence in select_promise_sentences(reply.text)]
+    # A long reply says "I'll" of its plan for the task, so only a short one is read for an unmarked promise.
+    if replies and signals.is_short_reply(join_replies(replies)):
+        sentences = (sentence.text for sentence in find_prose_sentences(replies[-1].text))
+        intentions = [(replies[-1], text) for text in sentences if phrases.INTENTION_PATTERN.search(text)]
+        promises += [item for item in intentions if item not in promises and phrases.has_content(item[1])]
+    return [item for item in promises if not item[1].endswith(("?", "？"))][: thresholds.MAX_PROMISE_COUNT]
 
 
 def find_save_claim(replies: list[Message], is_save_requested: Callable[[], bool]) -> tuple[Message, str] | None:
@@ -104,13 +116,22 @@ def has_save_request(request_text: str) -> bool:
 
 
 def split_content_sentences(passage: str) -> list[str]:
-    """Return the sentences of `passage` that have content, each on one line and without a list marker."""
+    """Return the sentences of `passage` that have content, each on one line and without a list marker.
+
+    A run-on sentence is split where its topic changes.
+    """
     sentences = (normalize_sentence(sentence.text) for sentence in split_sentences(passage))
-    return list(filter(phrases.has_content, sentences))
+    return [part for sentence in sentences for part in _split_topics(sentence) if phrases.has_content(part)]
 
 
 def normalize_sentence(sentence: str) -> str:
     return _LIST_MARKER_PATTERN.sub("", " ".join(sentence.split()))
+
+
+def _split_topics(sentence: str) -> list[str]:
+    if estimate_token_count(sentence) < thresholds.RUN_ON_TOKEN_COUNT:
+        return [sentence]
+    return [part.strip(" ,，;；") for part in _TOPIC_CHANGE_PATTERN.split(sentence)]
 
 
 def _rank_passage(text: str, edge_distance: int) -> tuple[bool, int]:

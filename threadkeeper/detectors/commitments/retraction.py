@@ -18,7 +18,7 @@ def is_retracted(
     last = commitment.occurrences[-1]
     later = [item for item in retractions if _can_retract(item, commitment)]
     adjacent = [item.text for item in later if item.previous_request_id == last.request_id]
-    if any(map(phrases.RETRACTION_PATTERN.search, adjacent)):
+    if any(map(phrases.is_withdrawal, adjacent)):
         return True
     if inference is None:
         return False

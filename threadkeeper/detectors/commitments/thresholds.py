@@ -2,38 +2,75 @@
 
 # Confidence that an item is durable.
 WARNING_CONFIDENCE = 0.7
-HINT_CONFIDENCE = 0.35
+CORROBORATED_CONFIDENCE = 0.45
+"""Suffices for an item that was repeated, overturns a rule, or is partly persisted."""
+HINT_CONFIDENCE = 0.25
 """Below this, an exchange is not stored."""
 SAVE_CLAIM_CONFIDENCE = 0.9
 """The lower bound for an item that the agent claims to have saved."""
 CERTAIN_CONFIDENCE = 0.9
 """Below this, the adjudicator decides."""
 
-# Added to the log-odds of the durability model.
-USER_BIAS = -1.0
-PROMISE_BIAS = -0.5
-CUE_WEIGHT = 2.5
-ACKNOWLEDGEMENT_WEIGHT = 1.0
-PROMISE_WEIGHT = 1.0
-LONG_MESSAGE_WEIGHT = -1.5
-TEMPORARY_WEIGHT = -3.0
-RETRACTION_WEIGHT = -4.0
+# The log-odds of a text are those of the durability model times MODEL_WEIGHT, plus the weight of each signal.
+MODEL_WEIGHT = 0.8
+REQUEST_WEIGHTS = {
+    "bias": -2.0,
+    "salience": 1.8,
+    "short_reply": 0.4,
+    "acknowledgement": 0.6,
+    "save_request": 3.2,
+    "permanence": 1.6,
+    "universal": 0.4,
+    "repetition": 1.7,
+    "convention": 0.5,
+    "change": 2.0,
+    "part": -0.7,
+    "product": -0.4,
+    "defect": -1.0,
+    "question": -1.0,
+    "long_request": -1.5,
+    "quotation": -1.5,
+    "temporary": -3.2,
+    "retraction": -4.0,
+    "resolution": -6.0,
+}
+PROMISE_WEIGHTS = {
+    "bias": -1.2,
+    "short_reply": 1.0,
+    "acknowledgement": 1.2,
+    "permanence": 1.7,
+    "complaint": 1.7,
+    "long_request": -1.0,
+    "completion": -1.7,
+    "advice": -2.8,
+    "temporary": -3.2,
+    "retraction": -4.0,
+}
+SHORT_REPLY_BYTES = 400
+LONG_REQUEST_BYTES = 900
 
 # The selection of passages and sentences.
+EDGE_LENGTH = 600
+"""The length of the start or the end of a message, where the user says what the message is for."""
+RUN_ON_TOKEN_COUNT = 36
 LONG_MESSAGE_PASSAGE_COUNT = 6
 MAX_CUED_PASSAGE_COUNT = 12
 MAX_UNCUED_PASSAGE_COUNT = 8
 MAX_PROMISE_COUNT = 3
 MAX_SENTENCE_COUNT = 8
-SENTENCE_PROBABILITY_RATIO = 0.6
-"""A sentence of a durable passage is quoted if its probability reaches this share of the best sentence's."""
+SENTENCE_CONFIDENCE_RATIO = 0.6
+"""A sentence of a durable passage is quoted if its confidence reaches this share of the best sentence's."""
 
 # Relations between a commitment and a statement, or between commitments.
 NEIGHBOR_COUNT = 3
-MIN_SIMILARITY = 0.1
+STATEMENT_NEIGHBOR_COUNT = 5
 PERSISTED_ENTAILMENT = 0.5
-WRITTEN_ENTAILMENT = 0.05
-"""Suffices for a statement that the agent wrote in the same exchange."""
+SIMILAR_AGREEMENT = 0.25
+"""The sum of the entailments in both directions at which a statement demotes a warning to a hint."""
+SIMILAR_MAX_CONTRADICTION = 0.7
+WRITTEN_AGREEMENT = 0.1
+"""The same sum at which a statement that the agent wrote in the same exchange states a claim."""
+PARTIAL_CONVERSE = 0.7
 PERSISTED_TERM_OVERLAP = 0.6
 CONTRADICTION = 0.9
 MIN_REPETITION_SIMILARITY = 0.2
