@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from threadkeeper.core.errors import UnreadableFileError
 from threadkeeper.core.notes import Note, NoteKind, Source
 from threadkeeper.core.paths import get_data_path
 from threadkeeper.core.text_files import build_text_edit, decode_text, read_file_bytes
@@ -56,7 +57,7 @@ class NoteFile:
         self.path = path or get_notes_path(project)
         self.content = read_file_bytes(self.path, MAX_FILE_BYTES)
         self.modified_at = 0.0 if self.content is None else os.stat(self.path).st_mtime
-        self.text = build_empty_text(project) if self.content is None else decode_text(self.path, self.content)
+        self.text = build_empty_text(project) if self.content is None else _decode_notes(self.path, self.content)
         self.blocks = split_blocks(self.text, project)
         self.sources: dict[str, Source] = {
             label: source
@@ -166,3 +167,15 @@ class NoteFiles(dict[str, NoteFile]):
     def __missing__(self, project: str) -> NoteFile:
         self[project] = NoteFile(project)
         return self[project]
+
+
+def _decode_notes(path: str, content: bytes) -> str:
+    """A crash of the system can leave blocks of NUL bytes, which must not be read as a note or as a deleted one."""
+    advice = "If it is damaged, restore it from a backup or move it aside."
+    try:
+        text = decode_text(path, content)
+    except UnreadableFileError as error:
+        raise UnreadableFileError(path, f"{error.cause}. {advice}") from error
+    if "\0" in text:
+        raise UnreadableFileError(path, f"it contains NUL bytes; remove them. {advice}")
+    return text

@@ -97,5 +97,6 @@ class NoteRanker:
         adjustments = np.full(len(relevances), min(alignments, default=0.0))
         adjustments[best_indexes] = alignments
         share = thresholds.ALIGNMENT_WEIGHT
-        blended: list[float] = ((1 - share) * relevances + share * adjustments).tolist()
+        term_relevances = (1 - share) * (1 - weight) * np.array(term_cosines)  # The model never hides a matching term.
+        blended: list[float] = np.maximum((1 - share) * relevances + share * adjustments, term_relevances).tolist()
         return blended

@@ -63,7 +63,7 @@ def list_candidates(
 def extract_candidate(exchange: Exchange, inference: Inference) -> Candidate | None:
     """Return the passage of a short message that states a fact or announces a change.
 
-    Classification has cached each passage's durability, so this runs no model.
+    Classification has cached each passage's durability, so this normally runs no model.
     """
     text = exchange.request.text
     is_short = len(text) <= thresholds.MAX_CANDIDATE_MESSAGE_LENGTH

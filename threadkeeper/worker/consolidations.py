@@ -32,7 +32,8 @@ def maintain_memory(context: Context, snapshot: WorkspaceSnapshot) -> None:
     """Call it after a check. After an incomplete one, another check follows."""
     with contextlib.suppress(InferenceTimeoutError):
         publish_notes(context, snapshot)
-        if context.config.automatic.consolidate and not context.has_pending_work:
+        is_unreadable = any(get_notes_path(snapshot.project) in message for message in context.skipped_inputs)
+        if context.config.automatic.consolidate and not (context.has_pending_work or is_unreadable):
             _schedule_consolidation(context, snapshot)
 
 

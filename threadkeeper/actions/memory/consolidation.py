@@ -119,7 +119,11 @@ class Consolidation:
             self._trim_journal()
         else:
             change_set.steps[0].apply(context)
-        if "audit" in self._completed_names and (entry or self._file.content) and not context.has_pending_work:
+        if (
+            "audit" in self._completed_names
+            and (entry or self._file.content is not None)
+            and not context.has_pending_work
+        ):
             context.memory_state.record_project(self._project, context.now)
         try:
             context.has_pending_work |= not embed_notes(context)

@@ -144,7 +144,8 @@ def _plan_move(context: Context, workspace: str, file: InstructionFile, sections
         if text != file.text:
             raise ThreadkeeperError(f"{file.path} changed meanwhile; run `threadkeeper memory propose` again")
         body = f"{newline}When this topic comes up, read `{pointer}`.{newline * 2}"
-        return "".join(item.heading + (body if item in sections else item.body) for item in _split_sections(text))
+        edited = "".join(item.heading + (body if item in sections else item.body) for item in _split_sections(text))
+        return edited if text.endswith("\n") else edited.removesuffix(newline)
 
     def append_sections(text: str) -> str:
         return (text and text + newline) + "".join(map("".join, sections))

@@ -5,11 +5,13 @@ import msgspec
 
 from threadkeeper.cli.memory.shared import convert_note_to_json, get_workspace
 from threadkeeper.cli.output import open_context, print_json, print_text
+from threadkeeper.core.errors import StorageError
 from threadkeeper.core.formatting import format_count
 from threadkeeper.core.notes import Note
 from threadkeeper.memory.files import PROFILE, get_notes_path
 from threadkeeper.memory.markup import format_date
 from threadkeeper.memory.thresholds import CERTAIN_RELEVANCE
+from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory_index import identify_viewer, list_projects
 from threadkeeper.pipeline.memory_lookup import find_note, list_visible_notes
 
@@ -38,6 +40,7 @@ def search_command(
         raise click.BadParameter("it is empty; `threadkeeper memory list` prints every note", param_hint="QUERY")
     with open_context(use_model=not no_model) as context:
         results = search_notes(context, None if include_all else get_workspace(), query, limit)
+        _require_readable_notes(context, include_all=include_all)
         results = limit_to_budget(results, budget or context.config.budgets.retrieval_tokens)
         if as_json:
             notes = [
@@ -54,6 +57,15 @@ def search_command(
             print_text("No relevant note. `threadkeeper memory consolidate` turns new messages into notes.")
         if not (no_model or context.inference):
             print_text("Full-text search only. To search by meaning: threadkeeper model download", err=True, dim=True)
+
+
+def _require_readable_notes(context: Context, *, include_all: bool) -> None:
+    """The index skips a damaged file, and a result without its notes would pass for complete."""
+    projects = (*list_projects(context, None if include_all else get_workspace()), PROFILE)
+    for message in context.skipped_inputs:
+        if message.startswith(tuple(map(get_notes_path, projects))):
+            context.skipped_inputs.remove(message)
+            raise StorageError(message)
 
 
 @click.command("list")
