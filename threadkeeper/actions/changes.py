@@ -13,7 +13,7 @@ from msgspec import Struct
 from threadkeeper.actions.announcements import announce_change
 from threadkeeper.actions.steps import Step, decode_steps, encode_steps
 from threadkeeper.core.directories import PRIVATE_FILE_MODE, create_private_directory, get_data_directory
-from threadkeeper.core.errors import ConflictError, ThreadkeeperError
+from threadkeeper.core.errors import ConflictError, StorageError, ThreadkeeperError
 from threadkeeper.core.paths import get_data_path
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.journal import ChangeState, JournalEntry
@@ -49,6 +49,7 @@ def apply_change_set(context: Context, change_set: ChangeSet) -> JournalEntry:
             principal=context.viewer.principal,
             thread_id=context.calling_thread_id or "",
             is_automatic=change_set.is_automatic,
+            job_token=context.job_token,
             finding_id=change_set.finding_id,
             thread_update=change_set.thread_update,
         )
@@ -83,7 +84,13 @@ def select_change_to_undo(context: Context, workspace: str, change_id: int | Non
 
 
 def load_steps(context: Context, entry: JournalEntry) -> list[Step]:
-    return decode_steps(context.journal.get_steps(entry.id))
+    try:
+        return decode_steps(context.journal.get_steps(entry.id))
+    except StorageError as error:
+        path = context.journal.connection.path
+        raise StorageError(
+            f"{path}, change {entry.id}: {error}. Upgrade threadkeeper, or restore the file from a backup."
+        ) from error
 
 
 def undo_change(context: Context, entry: JournalEntry) -> None:
@@ -96,6 +103,7 @@ def undo_change(context: Context, entry: JournalEntry) -> None:
         steps = load_steps(context, entry)
         for step in reversed(steps):
             step.prepare_revert(context)
+        entry.job_token = context.job_token
         _save_entry(context, entry, steps, "undoing")
         try:
             _revert_steps(context, entry, steps, "undone")

@@ -70,5 +70,5 @@ def decode_steps(encoded: str) -> list[Step]:
             msgspec.json.decode(item.fields, type=getattr(importlib.import_module(STEP_MODULES[item.type]), item.type))
             for item in msgspec.json.decode(encoded, type=list[_StoredStep])
         ]
-    except (msgspec.DecodeError, KeyError) as error:
-        raise StorageError(f"a journal entry is damaged or needs a newer threadkeeper ({error})") from error
+    except (msgspec.DecodeError, UnicodeDecodeError, KeyError) as error:
+        raise StorageError(f"the stored steps are damaged or from a newer version ({error})") from error

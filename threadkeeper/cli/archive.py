@@ -1,5 +1,6 @@
 """The `archive` commands."""
 
+import functools
 import itertools
 import os
 from datetime import datetime
@@ -10,7 +11,7 @@ import msgspec
 from threadkeeper.actions.rotation.archive_step import plan_restore
 from threadkeeper.cli.confirmation import add_confirmation_options, confirm_and_apply, recover_before_planning
 from threadkeeper.cli.output import open_context, print_json, print_text
-from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.errors import StorageError, ThreadkeeperError
 from threadkeeper.core.formatting import format_count, format_size
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.archive_search import search_archive
@@ -89,8 +90,16 @@ def restore_command(reference: str, output_directory: str | None, dry_run: bool,
 
 
 def _list_visible_archives(context: Context) -> list[Archive]:
-    archives = list_archives(context.skipped_inputs)
+    """A damaged archive hides no other: the command prints its result, and then fails."""
+    messages: list[str] = []
+    archives = list_archives(messages)
+    if messages:
+        click.get_current_context().call_on_close(functools.partial(_raise_storage_error, messages))
     return [archive for archive in archives if context.viewer.can_read(archive.principal, archive.thread_id)]
+
+
+def _raise_storage_error(messages: list[str]) -> None:
+    raise StorageError("\n".join(messages))
 
 
 def _find_archive(archives: list[Archive], reference: str) -> Archive:

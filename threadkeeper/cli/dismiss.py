@@ -6,6 +6,7 @@ import click
 
 from threadkeeper.actions.changes import apply_change_set
 from threadkeeper.actions.dismiss import plan_dismissal
+from threadkeeper.cli.confirmation import recover_before_planning
 from threadkeeper.cli.output import open_context, print_text
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import run_check
@@ -28,6 +29,7 @@ def command(finding_ids: tuple[str, ...], dismiss_all: bool, kind: str | None, d
         raise click.UsageError("give either finding IDs, or --all or --kind")
     workspace = find_workspace_root(os.getcwd())
     with open_context() as context:
+        recover_before_planning(context, dry_run=False)
         if finding_ids:
             findings = resolve_findings(context, finding_ids, workspace)
         else:

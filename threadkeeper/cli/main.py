@@ -72,7 +72,7 @@ class RootCommand(click.Group):
             error.show()
             ctx.exit(EXIT_ERROR)
         except EOFError as error:
-            raise ValueError(error) from error
+            raise ValueError(error).with_traceback(error.__traceback__) from error
 
 
 @click.group("threadkeeper", cls=RootCommand, context_settings={"help_option_names": ["-h", "--help"]})

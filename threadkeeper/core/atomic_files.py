@@ -20,8 +20,10 @@ def get_temporary_path(path: str) -> str:
 
 
 def remove_temporary_file(path: str) -> None:
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        os.unlink(get_temporary_path(path))
+    # On a read-only file system, `unlink` fails with EROFS even if the file does not exist.
+    if os.path.lexists(temporary_path := get_temporary_path(path)):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(temporary_path)
 
 
 def require_replaceable_file(path: str) -> None:
@@ -59,13 +61,28 @@ def open_atomic_writer(path: str, new_file_mode: int = PRIVATE_FILE_MODE) -> Ite
             stream.flush()
             os.fsync(stream.fileno())
         os.replace(temporary_path, target)
-    finally:
-        remove_temporary_file(target)
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            remove_temporary_file(target)
+        if isinstance(error, OSError) and error.errno and error.filename in (None, temporary_path):
+            raise OSError(error.errno, error.strerror, target) from error
+        raise
+    _sync_directory(os.path.dirname(target))
 
 
 def write_file_atomically(path: str, content: bytes, new_file_mode: int = PRIVATE_FILE_MODE) -> None:
     with open_atomic_writer(path, new_file_mode) as stream:
         stream.write(content)
+
+
+def _sync_directory(directory: str) -> None:
+    """Make a rename survive a power failure. Windows cannot open a directory, and the rename stands regardless."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(directory, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _copy_permissions(source: str, destination: str) -> None:

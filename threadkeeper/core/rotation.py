@@ -32,7 +32,7 @@ class RotationPlan(Struct, kw_only=True):
     restored_thread_id: str | None = None
     """Set by `revert_rotation` if the runtime continues the old thread under another ID."""
     state: dict[str, str] = {}
-    """The adapter's own record of the previous bookmark."""
+    """The adapter's own record of the previous bookmark. `thread_id` is the new thread's ID, if it is not `token`."""
 
 
 class ArchiveMember(NamedTuple):

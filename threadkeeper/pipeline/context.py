@@ -41,6 +41,8 @@ class Context:
         """A `time.monotonic` value after which indexing and inference stop and report an incomplete result."""
         self.has_pending_work = False
         """Set by any stage that stopped at `deadline`."""
+        self.job_token = ""
+        """Identifies the worker's job. A command has none."""
         self.skipped_inputs: list[str] = []
         """One message for each input that could not be read."""
         self.excluded_thread_ids: set[str] = set()

@@ -6,7 +6,8 @@ import sqlite3
 from collections.abc import Callable, Iterator
 
 from threadkeeper.core.directories import get_cache_directory, get_data_directory, get_state_directory
-from threadkeeper.core.errors import DamagedDataError, StorageError
+from threadkeeper.core.errors import DamagedDataError, StorageError, UnreadableFileError
+from threadkeeper.memory.files import PROFILE, NoteFile
 from threadkeeper.pipeline.context import Context
 from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.storage import archives
@@ -33,7 +34,7 @@ def diagnose_storage(context: Context) -> Iterator[Diagnosis]:
     except (OSError, sqlite3.OperationalError) as error:
         yield Diagnosis("storage", str(error), "Check the disk space and the permissions of these directories.")
         return
-    for message in (*database_messages, *_examine_archives()):
+    for message in (*(database_messages or _examine_notes(context)), *_examine_archives()):
         yield Diagnosis(DAMAGED_DATA_SUBJECT, message, "It is left as it is, and the commands that need it fail.")
     for entry in () if database_messages else context.journal.list_interrupted_entries():
         result = f"change {entry.id} ({entry.summary}) is unfinished"
@@ -53,6 +54,11 @@ def _examine_databases(context: Context) -> Iterator[str]:
     yield from messages or _collect_errors(context.journal.list_entries, context.commitments.list_commitments)
 
 
+def _examine_notes(context: Context) -> Iterator[str]:
+    projects = (*context.memory_state.get_audit_times(), PROFILE)
+    return _collect_errors(*(functools.partial(NoteFile, project) for project in projects))
+
+
 def _examine_archives() -> Iterator[str]:
     messages: list[str] = []
     total_bytes = 0
@@ -67,5 +73,5 @@ def _collect_errors(*operations: Callable[[], object]) -> Iterator[str]:
     for operation in operations:
         try:
             operation()
-        except StorageError as error:
+        except (StorageError, UnreadableFileError) as error:
             yield str(error)

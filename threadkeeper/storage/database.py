@@ -17,6 +17,7 @@ from threadkeeper.core.directories import (
 from threadkeeper.core.errors import DamagedDataError, StorageError
 
 BUSY_TIMEOUT_SECONDS = 30.0
+MIN_PAGE_BYTES = 512
 DATA, STATE, CACHE, CHECKSUMMED_CACHE = "data", "state", "cache", "checksummed cache"
 _ENVIRONMENT_ERROR_CODES = (
     sqlite3.SQLITE_BUSY,
@@ -145,10 +146,16 @@ def _delete_files(*paths: str) -> None:
 
 
 def _create_private_file(path: str) -> None:
+    """A failure is no OSError, which readers take for an unreadable transcript and skip."""
     # Closing a descriptor of an existing database would release this process's locks on it.
     if not os.path.exists(path):
-        create_private_directory(os.path.dirname(path))
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, PRIVATE_FILE_MODE))
+        try:
+            create_private_directory(os.path.dirname(path))
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, PRIVATE_FILE_MODE))
+        except OSError as error:
+            failure = sqlite3.OperationalError(f"cannot create {os.path.basename(path)} ({error.strerror})")
+            failure.sqlite_errorcode = sqlite3.SQLITE_CANTOPEN
+            raise failure from error
 
 
 def _open_resettable_database(path: str, category: str, migrations: tuple[str, ...], timeout: float) -> Connection:
@@ -164,6 +171,9 @@ def _open_resettable_database(path: str, category: str, migrations: tuple[str, .
 
 def _open_database(path: str, migrations: tuple[str, ...], timeout: float, synchronous: str) -> Connection:
     _create_private_file(path)
+    # SQLite pads a partial last page with zeros, which can hide rows. With a journal, the page is being written.
+    if os.path.getsize(path) % MIN_PAGE_BYTES and not any(os.path.exists(path + name) for name in ("-wal", "-journal")):
+        raise sqlite3.DatabaseError("the file is truncated")
     connection = sqlite3.connect(path, timeout=timeout, autocommit=True, factory=Connection)
     connection.path = path
     try:
@@ -173,7 +183,9 @@ def _open_database(path: str, migrations: tuple[str, ...], timeout: float, synch
                 for script in migrations[_read_version(connection, migrations) :]:
                     connection.executescript(script)
                 connection.execute(f"PRAGMA user_version = {len(migrations)}")
-        connection.executescript(f"PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = ON")
+        connection.executescript(
+            f"PRAGMA synchronous = {synchronous}; PRAGMA secure_delete = ON; PRAGMA cell_size_check = ON"
+        )
     except BaseException:
         connection.close()
         raise

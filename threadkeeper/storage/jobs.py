@@ -19,7 +19,8 @@ MIGRATIONS = (
     """
     CREATE TABLE jobs (
         id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, key TEXT NOT NULL, payload JSON TEXT NOT NULL,
-        priority INTEGER NOT NULL, not_before REAL NOT NULL, start_count INTEGER NOT NULL DEFAULT 0
+        priority INTEGER NOT NULL, not_before REAL NOT NULL, start_count INTEGER NOT NULL DEFAULT 0,
+        token TEXT NOT NULL DEFAULT (lower(hex(randomblob(8))))
     );
     CREATE UNIQUE INDEX waiting_jobs ON jobs (kind, key) WHERE start_count = 0;
     """,
@@ -27,15 +28,18 @@ MIGRATIONS = (
 
 
 class Job:
-    """`start_count` exceeds 1 if a worker died while it ran this job."""
+    """`start_count` exceeds 1 if a worker died while it ran this job. `token` stays the same then."""
 
-    def __init__(self, job_id: int, kind: str, key: str, payload: str, priority: int, start_count: int) -> None:
+    def __init__(
+        self, job_id: int, kind: str, key: str, payload: str, priority: int, start_count: int, token: str
+    ) -> None:
         self.id = job_id
         self.kind = kind
         self.key = key
         self.payload: dict[str, Any] = json.loads(payload)
         self.priority = priority
         self.start_count = start_count
+        self.token = token
 
 
 class JobQueue:
@@ -74,7 +78,7 @@ class JobQueue:
         rows = self.connection.execute(
             "UPDATE jobs SET start_count = start_count + 1"
             " WHERE id = (SELECT id FROM jobs WHERE not_before <= ? ORDER BY priority, id LIMIT 1)"
-            " RETURNING id, kind, key, payload, priority, start_count",
+            " RETURNING id, kind, key, payload, priority, start_count, token",
             (time.time(),),
         ).fetchall()
         return Job(*rows[0]) if rows else None
@@ -96,5 +100,5 @@ class JobQueue:
         return due_time
 
     def list_jobs(self) -> list[Job]:
-        query = "SELECT id, kind, key, payload, priority, start_count FROM jobs ORDER BY priority, id"
+        query = "SELECT id, kind, key, payload, priority, start_count, token FROM jobs ORDER BY priority, id"
         return [Job(*row) for row in self.connection.execute(query)]

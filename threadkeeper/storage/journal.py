@@ -31,6 +31,8 @@ class JournalEntry(Struct, kw_only=True):
     thread_id: str = ""
     """The thread from which the change was made, which tells the users of the unknown principal apart."""
     is_automatic: bool = False
+    job_token: str = ""
+    """The worker's job that applied or undid the change. That job runs again if its worker is killed."""
     finding_id: str | None = None
     thread_update: str | None = None
 

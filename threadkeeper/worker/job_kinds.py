@@ -2,8 +2,8 @@
 
 A handler is `handle(context: Context, payload: dict[str, Any]) -> float | None`. It returns None when the job is done,
 or the seconds after which it must run again with `payload`, which it may have modified. A job that raises is logged
-and dropped. A job whose worker was killed runs again, so a handler is idempotent. A handler of background work stops
-when `context.is_past_deadline()`, which is how a new turn preempts it.
+and dropped. A job runs again after a kill, a repair of the storage or a failed write, so a handler is idempotent. A
+handler of background work stops when `context.is_past_deadline()`, which is how a new turn preempts it.
 """
 
 JOB_HANDLERS = {

@@ -21,7 +21,10 @@ from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.lookup import resolve_findings
 from threadkeeper.pipeline.notifications import compute_fix_fingerprint
+from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import PRIORITY_TURN
+from threadkeeper.storage.journal import JournalEntry
+from threadkeeper.storage.recovery import run_with_recovery
 
 MAX_CAUSE_LENGTH = 300
 
@@ -35,10 +38,7 @@ class Outcome(NamedTuple):
 def run_reply_job(context: Context, payload: dict[str, Any]) -> None:
     context.viewer = Viewer(payload["principal"], context.config.owner_names, (payload["thread_id"],))
     try:
-        if not context.viewer.is_owner:
-            raise ThreadkeeperError("the sender is no longer listed under `owners`")
-        recover_interrupted_changes(context)
-        outcome = _ACTIONS[payload["action"]](context, payload)
+        outcome = run_with_recovery(lambda: _execute_reply(context, payload))
     except Exception as error:
         is_expected = isinstance(error, ThreadkeeperError | OSError | sqlite3.Error)
         cause = redact_secrets(str(error))[:MAX_CAUSE_LENGTH] if is_expected else "see `threadkeeper doctor`"
@@ -49,12 +49,32 @@ def run_reply_job(context: Context, payload: dict[str, Any]) -> None:
         )
         context.notifications.queue_message(payload["thread_id"], *failure)
         if not is_expected:
-            raise
+            log_failure("worker reply", error)
     else:
         if outcome:
             texts = outcome.text_en, outcome.text_zh
             context.notifications.queue_message(payload["thread_id"], *texts, change_id=outcome.change_id)
     context.jobs.enqueue_job("check", {"workspace": payload["workspace"]}, priority=PRIORITY_TURN)
+
+
+def _execute_reply(context: Context, payload: dict[str, Any]) -> Outcome | None:
+    if not context.viewer.is_owner:
+        raise ThreadkeeperError("the sender is no longer listed under `owners`")
+    recover_interrupted_changes(context)
+    # An earlier start of this job may have made its change before its worker was killed.
+    final_state = "undone" if payload["action"] == "undo" else "applied"
+    for entry in context.journal.list_entries() if context.job_token else ():
+        if (entry.job_token, entry.state) == (context.job_token, final_state):
+            return _describe_finished_change(context, payload["thread_id"], entry)
+    return _ACTIONS[payload["action"]](context, payload)
+
+
+def _describe_finished_change(context: Context, thread_id: str, entry: JournalEntry) -> Outcome | None:
+    if entry.state == "undone":
+        return _describe_undo(entry)
+    if any(row["change_id"] == entry.id for row in context.notifications.list_messages(thread_id)):
+        return None
+    return Outcome(f"{entry.summary}: done.", f"第 {entry.id} 项修改已完成。", entry.id)
 
 
 def _apply_fix(context: Context, payload: dict[str, Any]) -> Outcome | None:
@@ -96,6 +116,10 @@ def _undo_change(context: Context, payload: dict[str, Any]) -> Outcome:
         raise ThreadkeeperError("the previous reply made no change")
     entry = select_change_to_undo(context, payload["workspace"], change_id)
     undo_change(context, entry)
+    return _describe_undo(entry)
+
+
+def _describe_undo(entry: JournalEntry) -> Outcome:
     return Outcome(f"Change {entry.id} ({entry.summary}) is undone.", f"第 {entry.id} 项修改已撤销。")
 
 

@@ -7,17 +7,19 @@ from typing import Any
 
 import msgspec
 
-from threadkeeper.actions.changes import ChangeSet, apply_change_set, recover_interrupted_changes
-from threadkeeper.actions.rotation.bookmark_steps import BridgeStep, RotationStep
+from threadkeeper.actions.changes import ChangeSet, apply_change_set, load_steps, recover_interrupted_changes
+from threadkeeper.actions.rotation.bookmark_steps import BookmarkStep, BridgeStep, LineageStep, RotationStep
 from threadkeeper.actions.rotation.plan import Rotation
 from threadkeeper.actions.rotation.queued_step import QueuedRotationStep, find_entry
 from threadkeeper.actions.rotation.threads import find_thread, get_activity, get_settle_delay, get_write_time, has_grown
 from threadkeeper.actions.steps import Step, decode_steps, encode_steps
-from threadkeeper.core.errors import ConflictError, ThreadkeeperError
+from threadkeeper.core.errors import ConflictError
 from threadkeeper.core.findings import Finding, RotateThread
 from threadkeeper.core.threads import ACTIVE_SECONDS, IDLE_SECONDS, Thread
 from threadkeeper.pipeline.context import Context
 from threadkeeper.runtimes.registry import load_bookmark_module
+from threadkeeper.storage.failure_log import log_failure
+from threadkeeper.storage.recovery import run_with_recovery
 from threadkeeper.worker.main import MAX_LOADED_WAIT_SECONDS
 
 TURN_POLL_SECONDS = 0.5
@@ -31,8 +33,10 @@ def run_rotate_job(context: Context, payload: dict[str, Any]) -> float | None:
     """Finish the QueuedRotationStep in `payload` when its thread is no longer in use."""
     queued = _decode_step(payload, QueuedRotationStep)
     try:
-        return _advance_queued_rotation(context, queued, payload)
-    except (ThreadkeeperError, OSError) as error:
+        return run_with_recovery(lambda: _advance_queued_rotation(context, queued, payload))
+    except Exception as error:
+        if find_entry(context, queued.thread.workspace, BookmarkStep, queued.plan.token):
+            raise  # The thread was rotated, and only the report of that failed.
         payload["conflict_count"] = payload.get("conflict_count", 0) + 1
         if isinstance(error, ConflictError) and payload["conflict_count"] < MAX_CONFLICT_COUNT:
             queued.queue_handoff(context)
@@ -41,7 +45,8 @@ def run_rotate_job(context: Context, payload: dict[str, Any]) -> float | None:
         context.notifications.queue_message(
             queued.thread.id, f"The thread was not rotated: {error}", f"没有换成新线程：{error}"
         )
-        raise
+        log_failure("worker rotate", error)
+        return None
 
 
 def schedule_automatic_rotations(context: Context, findings: Iterable[Finding]) -> None:
@@ -126,6 +131,11 @@ def _advance_queued_rotation(context: Context, queued: QueuedRotationStep, paylo
         return delay
     recover_interrupted_changes(context)
     entry = find_entry(context, workspace, QueuedRotationStep, queued.plan.token)
+    if entry and (finished := find_entry(context, workspace, BookmarkStep, queued.plan.token)):
+        # An earlier start of this job rotated the thread, and its worker was killed.
+        step = next(step for step in load_steps(context, finished) if isinstance(step, LineageStep))
+        _report_rotation(context, step.plan.new_thread_id, entry.id)
+        return None
     thread = find_thread(context, workspace, queued.thread.id)
     if entry is None or thread is None or (thread.is_rotated and not cleared_id and not queued.thread.is_rotated):
         return None  # It was undone, or the user has rotated the thread since.
@@ -169,14 +179,17 @@ def _apply_rotation(context: Context, rotation: Rotation, steps: list[Step], cha
         summary=rotation.summary, workspace=rotation.thread.workspace, steps=steps, is_automatic=True
     )
     entry = apply_change_set(context, change_set)
-    if change_id:
-        context.notifications.delete_messages(change_id)  # They say that the rotation is queued.
-    if new_id := rotation.plan.new_thread_id:
+    _report_rotation(context, rotation.plan.new_thread_id, change_id or entry.id)
+
+
+def _report_rotation(context: Context, new_id: str | None, change_id: int) -> None:
+    context.notifications.delete_messages(change_id)  # They say that the rotation is queued.
+    if new_id:
         context.notifications.queue_message(
             new_id,
             "This is a new thread, which started from a handoff. The old one is archived.",
             "已经换到新线程，交接内容已带过来，旧线程已归档。",
-            change_id=change_id or entry.id,
+            change_id=change_id,
         )
 
 

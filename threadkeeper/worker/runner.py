@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.pipeline.context import Context
+from threadkeeper.storage.database import is_environment_error
 from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import PRIORITY_BACKLOG, PRIORITY_TURN, Job, JobQueue
 from threadkeeper.storage.recovery import run_with_recovery
@@ -35,6 +36,8 @@ class JobRunner:
         except Exception as error:
             log_failure(f"worker {job.kind}", error)
             self._previous_context = None
+            if is_environment_error(error) and job.start_count < MAX_START_COUNT:
+                return True  # The job stays queued, as after a kill.
         self.queue.finish_job(job, retry_delay)
         return True
 
@@ -43,6 +46,7 @@ class JobRunner:
             raise ThreadkeeperError(f"dropped the job {job.key}, because the worker died on it {MAX_START_COUNT} times")
         handler = pkgutil.resolve_name(JOB_HANDLERS[job.kind])
         context = self._build_context()
+        context.job_token = job.token
         with _preempt_for_turns(context) if job.priority >= PRIORITY_BACKLOG else contextlib.nullcontext():
             retry_delay: float | None = handler(context, job.payload)
         return retry_delay

@@ -9,6 +9,7 @@ import msgspec
 
 from threadkeeper.actions.rotation.threads import find_thread, get_activity, get_settle_delay, require_no_new_turn
 from threadkeeper.actions.steps import Step, encode_steps
+from threadkeeper.core.atomic_files import remove_temporary_file
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.rotation import RotationPlan
 from threadkeeper.core.threads import Thread
@@ -36,8 +37,26 @@ class RotationStep(Step, kw_only=True):
 
     def is_rollback_too_late(self, context: Context) -> bool:
         """After a kill, the user may have worked in the new thread for days. The bookmark then stays there."""
-        new_thread = None if self.is_undo else self.find_new_thread(context)
-        return new_thread is not None and new_thread.id != self.thread.id and new_thread.context_tokens > 0
+        plan = self.plan
+        # A process that was killed just after it created the thread has not journaled `new_thread_id`.
+        new_id = plan.new_thread_id or plan.state.get("thread_id", plan.token)
+        new_thread = None if self.is_undo else find_thread(context, self.thread.workspace, new_id)
+        if new_thread is None or new_thread.id == self.thread.id or not new_thread.context_tokens:
+            return False
+        plan.new_thread_id = new_id
+        return True
+
+    def queue_pending_handoff(self, context: Context) -> None:
+        plan, thread = self.plan, self.thread
+        context.notifications.queue_handoff(
+            runtime=plan.runtime,
+            old_thread_id=thread.id,
+            principal=thread.principal,
+            text=plan.handoff,
+            launch_directory=plan.launch_directory,
+            bookmark_key=plan.bookmark_key,
+            new_thread_id=plan.new_thread_id,
+        )
 
     def schedule_second_revert(self, context: Context) -> None:
         """A process that holds the new thread, or a bridge at the end of a turn, takes the bookmark back."""
@@ -70,12 +89,15 @@ class BookmarkStep(RotationStep, kw_only=True):
     def prepare_apply(self, context: Context) -> None:
         self._require_no_new_turn(context)
         load_bookmark_module(self.plan.runtime).prepare_rotation(self.plan)
+        self.plan.is_handoff_pending &= not self.is_cleared
 
     def apply(self, context: Context) -> None:
         if self.is_cleared:
             return
         plan, module = self.plan, load_bookmark_module(self.plan.runtime)
         self._require_no_new_turn(context)
+        if plan.is_handoff_pending and plan.bookmark_key:
+            self.queue_pending_handoff(context)  # After a kill, the chat must not be in a thread without its handoff.
         module.apply_rotation(plan)
         if not plan.is_handoff_pending:  # Otherwise the runtime itself may have appended a record of the reset.
             self._require_no_new_turn(context)
@@ -116,6 +138,8 @@ class BookmarkStep(RotationStep, kw_only=True):
                 self.queue_restore(context, current)
                 return
         self.restore_bookmark(context)
+        if self.plan.is_handoff_pending:
+            context.notifications.delete_handoff(self.thread.id)
 
     def restore_bookmark(self, context: Context) -> None:
         load_bookmark_module(self.plan.runtime).revert_rotation(self.plan)
@@ -139,15 +163,7 @@ class LineageStep(RotationStep, kw_only=True):
             if plan.new_thread_id != thread.id:
                 context.thread_records.record_rotation(thread.id, plan.new_thread_id)
         if plan.is_handoff_pending:
-            context.notifications.queue_handoff(
-                runtime=plan.runtime,
-                old_thread_id=thread.id,
-                principal=thread.principal,
-                text=plan.handoff,
-                launch_directory=plan.launch_directory,
-                bookmark_key=plan.bookmark_key,
-                new_thread_id=plan.new_thread_id,
-            )
+            self.queue_pending_handoff(context)
 
     def revert(self, context: Context) -> None:
         if self.is_rollback_too_late(context):
@@ -210,6 +226,8 @@ class BridgeStep(RotationStep, kw_only=True):
     def revert(self, context: Context) -> None:
         if not self.is_undo:
             start_bridge(self.bookmark.store)  # The process may have been killed while the bridge was stopped.
+        if self.bookmark.store.json:
+            remove_temporary_file(self.bookmark.path)
         if not self.is_rollback_too_late(context):
             context.jobs.cancel_job("verify_rotation", self.job_key)
             self.schedule_second_revert(context)

@@ -13,6 +13,13 @@ BUSY_TIMEOUT_SECONDS = 5.0
 
 def read_bookmarks(store: BookmarkStore, path: str) -> dict[tuple[str, ...], str]:
     with _open_database(path, "ro") as connection:
+        try:
+            return _select_bookmarks(connection, store)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
+                raise
+    # A writer was killed in its commit, and only a connection that can write rolls that back.
+    with _open_database(path, "rw") as connection:
         return _select_bookmarks(connection, store)
 
 
@@ -49,7 +56,9 @@ def _open_database(path: str, mode: str) -> Iterator[sqlite3.Connection]:
         ) as connection:
             yield connection
     except sqlite3.Error as error:
-        raise UnreadableFileError(path, f"{error}; check this store under `bookmarks` in your config") from error
+        is_full = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
+        advice = "free some disk space" if is_full else "check this store under `bookmarks` in your config"
+        raise UnreadableFileError(path, f"{error}; {advice}") from error
 
 
 def _select_bookmarks(connection: sqlite3.Connection, store: BookmarkStore) -> dict[tuple[str, ...], str]:

@@ -59,6 +59,7 @@ def list_archive_members(thread: Thread) -> list[ArchiveMember]:
 
 
 def prepare_rotation(plan: RotationPlan) -> None:
+    plan.is_handoff_pending = True
     if fault := find_plugin_fault():
         raise ThreadkeeperError(
             f"OpenClaw gets the handoff from threadkeeper's plugin, which is unusable ({fault.result}). {fault.repair}"
@@ -72,7 +73,6 @@ def prepare_rotation(plan: RotationPlan) -> None:
 
 
 def apply_rotation(plan: RotationPlan) -> None:
-    plan.is_handoff_pending = True
     if plan.old_thread_id is None:
         _create_session(plan)
     else:

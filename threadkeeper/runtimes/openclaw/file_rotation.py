@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from threadkeeper.core.atomic_files import write_file_atomically
+from threadkeeper.core.atomic_files import remove_temporary_file, write_file_atomically
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.rotation import RotationPlan
 from threadkeeper.core.text_files import read_file_bytes
@@ -44,6 +44,7 @@ def apply_rotation(plan: RotationPlan) -> None:
 
 
 def revert_rotation(plan: RotationPlan) -> None:
+    remove_temporary_file(_get_store_path(plan))
     session_id = _read_store(plan).get(plan.bookmark_key or "", {}).get("sessionId")
     if session_id == plan.old_thread_id or (session_id != plan.token and plan.new_thread_id is None):
         return
