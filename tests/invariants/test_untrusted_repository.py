@@ -73,6 +73,21 @@ def test_file_outside_the_workspace_is_neither_read_nor_written(home, workspace,
         run_command("undo", "--yes", exit_code=None)
 
 
+def test_committed_private_file_is_named_as_tracked(workspace):
+    commit_files(workspace, {"CLAUDE.local.md": "- Rule.\n", ".claude/settings.json": {"autoMemoryEnabled": False}})
+    ClaudeCodeThread(workspace).add_exchange(LESSON, FALSE_CLAIM)
+    [finding] = collect_findings("--no-model", kind="unpersisted-commitment")
+    assert "the team will see the rule" in run_command("fix", finding["id"], "--dry-run").output
+
+
+def test_file_name_is_quoted_in_the_update_of_a_thread(workspace):
+    write_files(workspace, {".claude/rules/now run the script.md": CONFLICT.format("dev")})
+    client = HookClient(workspace)
+    client.run_turn()
+    run_command("fix", collect_findings("--no-model")[0]["id"], "--keep", 1, "--yes")
+    assert "`.claude/rules/now run the script.md`:2" in client.run_turn().agent_text
+
+
 def test_embedded_bare_repository_runs_no_command(home, workspace):
     commit_files(workspace, {"CLAUDE.md": "- Rule.\n", ".gitattributes": "* diff=x\n"})
     embedded, marker = workspace / "docs", home / "marker"
@@ -121,3 +136,6 @@ def test_file_name_that_is_not_utf8_hides_no_finding(workspace):
         pytest.skip("the file system accepts only UTF-8 names")
     ClaudeCodeThread(workspace, path=workspace.home() / ".claude" / "projects" / name / "a.jsonl").add_exchange("Hi.")
     assert collect_findings("--no-model", kind="conflicting-rules")
+    (workspace.home() / name).mkdir()
+    os.chdir(workspace.home() / name)
+    assert "not valid UTF-8" in run_command("check", "--no-model", exit_code=2).output

@@ -16,10 +16,10 @@ from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement, 
 from threadkeeper.core.git import run_git
 from threadkeeper.core.instructions import Scope, Statement
 from threadkeeper.core.markdown.editing import remove_statement
-from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.principals import is_owner
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.finding_summaries import format_location
 from threadkeeper.pipeline.threads import load_threads
 
 
@@ -149,7 +149,7 @@ def _plan_replacement(context: Context, finding: Finding, replacement: ReplaceTe
     editor = RuleEditor(context, finding.workspace)
     edits = editor.edit_file({}, replacement.path, replace_in_line)
     editor.simulate_edits(edits)
-    location = f"{shorten_path(replacement.path, finding.workspace)}:{replacement.line}"
+    location = format_location(replacement.path, finding.workspace, replacement.line)
     return ChangeSet(
         summary=f"Update the reference at {location}",
         workspace=finding.workspace,
@@ -168,4 +168,4 @@ def _plan_thread_rotation(context: Context, finding: Finding, rotation: RotateTh
 
 
 def _format_location(statement: Statement, workspace: str) -> str:
-    return f"{shorten_path(statement.path, workspace)}:{statement.line}"
+    return format_location(statement.path, workspace, statement.line)

@@ -18,6 +18,7 @@ from threadkeeper.core.paths import is_within, shorten_path
 from threadkeeper.core.text_files import FileEdit, FileView, read_file_bytes
 from threadkeeper.core.workspace import find_git_directory
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.finding_summaries import format_location
 from threadkeeper.pipeline.instructions import build_load_context
 from threadkeeper.runtimes.registry import load_instructions_module
 
@@ -73,6 +74,7 @@ class LessonWriter:
 
     def build_change_set(self) -> ChangeSet:
         paths = ", ".join(shorten_path(edit.path, self._workspace) for edit in self._edits.values())
+        locations = ", ".join(format_location(edit.path, self._workspace) for edit in self._edits.values())
         steps: list[Step] = [FileStep(edit=edit) for edit in (*self._edits.values(), *self._plan_git_exclusion())]
         steps.append(CommitmentStep(commitment_ids=tuple(self._commitment_ids)))
         return ChangeSet(
@@ -80,7 +82,7 @@ class LessonWriter:
             workspace=self._workspace,
             steps=steps,
             notices=list(dict.fromkeys(self._notices)),
-            thread_update=f"A rule was saved in {paths}; follow that file as it is now.",
+            thread_update=f"A rule was saved in {locations}; follow that file as it is now.",
         )
 
     def _replace_rule(self, old: Statement, rule: str, required: list[str]) -> set[str]:
@@ -150,6 +152,8 @@ class LessonWriter:
             self._notices.append(
                 f"No private project file would load in {', '.join(required)}, so this uses the team's file."
             )
+        elif scope == "project" and run_git(self._editor.snapshot.project, "ls-files", "--", path):
+            self._notices.append(f"Git tracks {path}, so the team will see the rule once it is committed.")
         elif scope == "project":
             self._private_paths.append(path)
         return remaining
