@@ -28,6 +28,7 @@ from threadkeeper.inference.architecture import HIDDEN_SIZE
 from threadkeeper.inference.model_files import compute_model_version
 from threadkeeper.memory.blocks import compute_id
 from threadkeeper.memory.files import NoteFile
+from threadkeeper.memory.phrases import extract_claim
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.note_index import NoteIndex
 from threadkeeper.storage.notifications import NotificationStore
@@ -57,7 +58,9 @@ def store_random_embeddings(texts: list[str]) -> None:
     generator = np.random.default_rng(0)
     vectors = (generator.normal(size=(len(texts), HIDDEN_SIZE)) / HIDDEN_SIZE**0.5).astype("<f2")
     token_vectors = (generator.bytes(TOKENS_PER_NOTE * HIDDEN_SIZE // 8) for _ in texts)
-    NoteIndex().store_embeddings(compute_model_version(), zip(texts, map(bytes, vectors), token_vectors, strict=True))
+    NoteIndex().store_embeddings(
+        compute_model_version(), zip(map(extract_claim, texts), map(bytes, vectors), token_vectors, strict=True)
+    )
 
 
 def measure_hook(label: str, workspace: Path, prompts: list[str]) -> None:

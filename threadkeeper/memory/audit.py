@@ -70,7 +70,7 @@ def adopt_changes(file: NoteFile, comparer: NoteComparer, candidates: Sequence[N
 def flag_unsupported_notes(file: NoteFile, inference: Inference) -> None:
     """Flag each note that neither quotes its sources nor follows from them. The user's own wording needs no source."""
     for note in file.list_current_notes():
-        claim, quotes = phrases.extract_claim(note.text), [source.quote for source in note.sources]
+        claim, quotes = phrases.remove_frame(note.text), [source.quote for source in note.sources]
         quoted_text = normalize_text(" ".join(quotes))
         if note.is_edited or any(normalize_text(sentence.text) in quoted_text for sentence in split_sentences(claim)):
             continue

@@ -4,7 +4,7 @@ from threadkeeper.core.formatting import is_chinese_text
 from threadkeeper.core.notes import Note
 from threadkeeper.core.principals import is_owner
 from threadkeeper.memory import thresholds
-from threadkeeper.memory.phrases import extract_claim
+from threadkeeper.memory.phrases import remove_frame
 
 
 def is_verified(note: Note, owners: tuple[str, ...]) -> bool:
@@ -18,7 +18,7 @@ def build_training_example(note: Note) -> dict[str, object]:
     return {
         "messages": [
             {"role": "user", "content": note.mentions[-1].quote},
-            {"role": "assistant", "content": prefix + extract_claim(note.text)},
+            {"role": "assistant", "content": prefix + remove_frame(note.text)},
         ],
         "id": note.id,
         "text": note.text,

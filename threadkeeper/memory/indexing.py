@@ -91,5 +91,5 @@ def _build_row(note: Note, origins: str = "") -> IndexedNote:
         "body": msgspec.json.encode(note),
     }
     # The other wordings of a merged note find it too, in whichever language they are.
-    wordings = () if note.is_edited else (source.quote for source in note.sources if source.quote != claim)
+    wordings = () if note.is_edited else (source.quote for source in note.sources if source.quote != note.text)
     return columns, extract_search_terms(" ".join((claim, *wordings)))

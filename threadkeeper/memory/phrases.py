@@ -77,6 +77,12 @@ _KIND_PATTERNS: dict[NoteKind, re.Pattern[str]] = {
 _LESSON_FRAME_PATTERN = re.compile(
     r'^The user said: "(.*)" The agent agreed: "(.*)"$|^用户说：“(.*)” 助手答应：“(.*)”$', re.DOTALL
 )
+_FILLER_PATTERN = _compile_pattern(
+    r"\b(?:from (?:now|here) on|(?:going|moving) forward|by the way|btw|fyi|please|keep (?:that|this) in mind"
+    r"|i(?:'ve)? (?:already )?told you(?: before)?|remember(?: that| this)?(?=\s*(?:[,.:!]|$)))\b[,:]?",
+    r"(?:^|(?<=[，。]))(?:以后|今后|从现在开始|记住|记一下|请)[，：]?",
+)
+"""It marks a text as durable, and would make unrelated notes similar."""
 
 
 def classify_kind(text: str) -> NoteKind:
@@ -101,7 +107,12 @@ def is_joke(text: str) -> bool:
     return _JOKE_PATTERN.search(text) is not None
 
 
-def extract_claim(text: str) -> str:
-    """Return `text` without the frame of a quoted lesson, which would make unrelated notes similar."""
+def remove_frame(text: str) -> str:
+    """Return the quotes of a quoted lesson, or else `text`."""
     match = _LESSON_FRAME_PATTERN.match(text)
     return " ".join(filter(None, match.groups())) if match else text
+
+
+def extract_claim(text: str) -> str:
+    """Return what the model compares: `text` without its frame and filler."""
+    return " ".join(_FILLER_PATTERN.sub("", remove_frame(text)).split()).strip(" ,，.。") or text

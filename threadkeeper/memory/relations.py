@@ -14,6 +14,7 @@ from threadkeeper.memory import phrases, thresholds
 
 _BATCH_SIZE = 16
 _IDENTICAL = RelationScores(entailment=1.0, contradiction=0.0)
+_NEUTRAL = RelationScores(entailment=0.0, contradiction=0.0)
 
 
 class NotePair(NamedTuple):
@@ -28,25 +29,24 @@ class NotePair(NamedTuple):
     def is_replacement(self) -> bool:
         """The model also finds unrelated statements contradictory, so less similarity needs more certainty."""
         contradictions = (self.forward.contradiction, self.backward.contradiction)
-        if not phrases.announces_change(self.newer.text):
-            return min(contradictions) >= thresholds.CONTRADICTION
         is_similar = self.similarity >= thresholds.CLOSE_SIMILARITY
+        if not phrases.announces_change(self.newer.text):
+            return is_similar and min(contradictions) >= thresholds.CONTRADICTION
         return statistics.fmean(contradictions) >= (
             thresholds.CLOSE_CONTRADICTION if is_similar else thresholds.ANNOUNCED_CONTRADICTION
         )
 
     def select_survivor(self) -> Note | None:
         """Return the note that says all that the other says, if one does. The user's own wording always survives."""
-        options = []
+        is_similar = self.similarity >= thresholds.CLOSE_SIMILARITY
+        is_mutual = min(self.forward.entailment, self.backward.entailment) >= (
+            thresholds.CLOSE_ENTAILMENT if is_similar else thresholds.DUPLICATE_ENTAILMENT
+        )
         for note, other, scores in ((self.older, self.newer, self.forward), (self.newer, self.older, self.backward)):
-            is_mutual = min(self.forward.entailment, self.backward.entailment) >= thresholds.DUPLICATE_ENTAILMENT
-            is_covering = (
-                scores.entailment >= thresholds.COVERING_ENTAILMENT
-                and self.similarity >= thresholds.COVERING_SIMILARITY
-            )
+            is_covering = is_similar and scores.entailment >= thresholds.COVERING_ENTAILMENT
             if (is_mutual or is_covering) and not other.is_edited and _collect_numbers(other) <= _collect_numbers(note):
-                options.append(note)
-        return options[0] if options else None
+                return note
+        return None
 
 
 class NoteComparer:
@@ -103,11 +103,22 @@ class NoteComparer:
         claims = [
             (phrases.extract_claim(older.text), phrases.extract_claim(newer.text)) for older, newer, _ in neighbors
         ]
-        inputs = [pair for first, second in claims for pair in ((first, second), (second, first))]
-        inputs = [pair for pair in inputs if normalize_text(pair[0]) != normalize_text(pair[1])]
-        scores = dict(zip(inputs, self._inference.score_relations(inputs), strict=True)) if self._inference else {}
-        for neighbor, (first, second) in zip(neighbors, claims, strict=True):
-            yield NotePair(*neighbor, scores.get((first, second), _IDENTICAL), scores.get((second, first), _IDENTICAL))
+        backward_scores = self._score_claims([(second, first) for first, second in claims])
+        # Most neighbors are neutral, which one direction shows. Only a note that covers a later one needs the other.
+        is_needed = [
+            max(scores) >= thresholds.MIN_RELATION_SCORE or similarity >= thresholds.CLOSE_SIMILARITY
+            for scores, (_, _, similarity) in zip(backward_scores, neighbors, strict=True)
+        ]
+        forward_scores = self._score_claims(list(itertools.compress(claims, is_needed)))
+        needed = itertools.compress(zip(neighbors, backward_scores, strict=True), is_needed)
+        for (neighbor, backward), forward in zip(needed, forward_scores, strict=True):
+            yield NotePair(*neighbor, forward, backward)
+
+    def _score_claims(self, pairs: list[tuple[str, str]]) -> list[RelationScores]:
+        different = [pair for pair in pairs if normalize_text(pair[0]) != normalize_text(pair[1])]
+        scores = self._inference.score_relations(different) if self._inference else [_NEUTRAL] * len(different)
+        scores_by_pair = dict(zip(different, scores, strict=True))
+        return [scores_by_pair.get(pair, _IDENTICAL) for pair in pairs]
 
 
 def _find_by_rare_terms(notes: list[Note], candidates: list[Note]) -> Iterator[tuple[Note, Note, float]]:
@@ -128,11 +139,9 @@ def _find_by_rare_terms(notes: list[Note], candidates: list[Note]) -> Iterator[t
 
 def _is_related(older: Note, newer: Note, similarity: float) -> bool:
     """A changed fact is less similar to the old one than a repetition is, because it names another value."""
-    if similarity >= thresholds.MIN_SIMILARITY:
-        return True
-    return phrases.announces_change(newer.text) and (
-        similarity >= thresholds.ANNOUNCED_SIMILARITY
-        or not set(extract_search_terms(older.text)).isdisjoint(extract_search_terms(newer.text))
+    return similarity >= thresholds.MIN_SIMILARITY or (
+        phrases.announces_change(newer.text)
+        and not set(extract_search_terms(older.text)).isdisjoint(extract_search_terms(newer.text))
     )
 
 

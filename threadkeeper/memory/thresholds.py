@@ -12,17 +12,19 @@ MAX_QUOTED_MESSAGE_LENGTH = 200
 
 # Relations between notes.
 NEIGHBOR_COUNT = 4
-MIN_SIMILARITY = 0.25
-DUPLICATE_ENTAILMENT = 0.6
-COVERING_ENTAILMENT = 0.95
-COVERING_SIMILARITY = 0.6
-CONTRADICTION = 0.85
-# If the wording of the later text announces a change. Contradiction is then the mean of both directions.
-ANNOUNCED_SIMILARITY = 0.17
+MIN_SIMILARITY = 0.17
 SHARED_TERM_SIMILARITY = 0.05
+"""Suffices if the later text announces a change and shares a term with the earlier one."""
 RARE_TERM_NOTE_COUNT = 2
-ANNOUNCED_CONTRADICTION = 0.8
 CLOSE_SIMILARITY = 0.28
+"""From here on, the `CLOSE_` values apply, and so do `COVERING_ENTAILMENT` and `CONTRADICTION`."""
+MIN_RELATION_SCORE = 0.5
+DUPLICATE_ENTAILMENT = 0.85
+CLOSE_ENTAILMENT = 0.55
+COVERING_ENTAILMENT = 0.95
+CONTRADICTION = 0.85
+ANNOUNCED_CONTRADICTION = 0.8
+"""With `CLOSE_CONTRADICTION`, the mean of both directions if the later text announces a change."""
 CLOSE_CONTRADICTION = 0.55
 SUPPORT_ENTAILMENT = 0.3
 MAX_DEDUPLICATION_ROUNDS = 3
