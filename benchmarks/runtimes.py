@@ -4,6 +4,7 @@ python -m benchmarks.runtimes [RUNTIME...]
 """
 
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping
@@ -56,6 +57,8 @@ def measure_hooks(runtime: str, payloads: Mapping[str, object]) -> None:
 
 
 def measure_status(thread: Any, runner: Runner, records_path: Path | None) -> None:
+    if thread.id not in subprocess.check_output(STATUS, env=runner.environment, encoding="utf-8"):
+        raise SystemExit(f"`status` does not list thread {thread.id}, so the figures would be invalid")
     first = runner.measure_command("first status", STATUS, runner.delete_state)
     if records_path:
         decoding = runner.measure_command("json.loads pass", [sys.executable, "-c", DECODE_SCRIPT, str(records_path)])
@@ -88,6 +91,7 @@ def measure_session(thread: OpenCodeThread) -> int:
 def benchmark_database(home: Path, runner: Runner) -> None:
     """The rest of the 1 GB is other sessions and the table of events, which real databases are mostly made of."""
     thread, records_path = OpenCodeThread(home / "shop"), home / "rows.jsonl"
+    runner.environment["OPENCODE_DB"] = str(thread.path)  # The runner redirects the data directory.
     connection = thread.connection
     while (missing_bytes := 400 * MEGABYTE - measure_session(thread)) > 0:
         grow_thread(thread, thread.path.stat().st_size + missing_bytes)

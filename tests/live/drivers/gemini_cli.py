@@ -1,11 +1,12 @@
 """Drives Gemini CLI."""
 
+import contextlib
 import json
 
 from tests.live.drivers.base import API_KEY, Driver, Turn
 from tests.live.mock_server import COMPACTION, Reply
 from tests.live.packages import get_modules_directory
-from tests.live.processes import run_process
+from tests.live.processes import run_process, wait_until
 
 SETTINGS = {
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
@@ -48,9 +49,21 @@ class GeminiDriver(Driver):
         tool_call = Reply(shell_command="true", input_tokens=900_000)
         self.run_turn("Continue.", tool_call, summary, summary, "OK.", resume=thread_id)
 
+    @contextlib.contextmanager
     def open_terminal(self, resume=False):
         """Start the interactive interface. Its thread has the principal `local`."""
-        return self.start_terminal(["--yolo", *_build_resume_options(resume)], "Type your message")
+        resume_count = self._count_resumes()
+        with self.start_terminal(["--yolo", *_build_resume_options(resume)], "Type your message") as terminal:
+            # The prompt accepts input before the history has loaded.
+            wait_until(lambda: not resume or self._count_resumes() > resume_count, terminal.read_screen)
+            yield terminal
+
+    def _count_resumes(self):
+        count = 0
+        for path in self.home.glob(".gemini/tmp/*/chats/*.jsonl"):
+            with contextlib.suppress(FileNotFoundError):
+                count += path.read_bytes().count(b'{"$set":{"sessionId"')
+        return count
 
 
 def _build_resume_options(resume):

@@ -61,16 +61,16 @@ def prepare_rotation(plan: RotationPlan) -> None:
     message |= {"agent": prompt.agent or "build", "model": msgspec.to_builtins(prompt.model)}
     part = {"id": part_id, "sessionID": session_id, "messageID": message_id, "type": "text", "text": plan.handoff}
     seed = {"info": info, "messages": [{"info": message, "parts": [{**part, "synthetic": True}]}]}
-    plan.state = {"session_id": session_id, "seed": json.dumps(seed)}
+    plan.state = {"thread_id": session_id, "seed": json.dumps(seed)}
 
 
 def apply_rotation(plan: RotationPlan) -> None:
     commands.import_session(plan.state["seed"], plan.launch_directory)
-    plan.new_thread_id, plan.new_path = plan.state["session_id"], get_database_path()
+    plan.new_thread_id, plan.new_path = plan.state["thread_id"], get_database_path()
 
 
 def revert_rotation(plan: RotationPlan) -> None:
-    directory, seed_id = plan.launch_directory, plan.state["session_id"]
+    directory, seed_id = plan.launch_directory, plan.state["thread_id"]
     if not os.path.exists(get_database_path()):
         return
     with SessionDatabase(get_database_path()) as database:

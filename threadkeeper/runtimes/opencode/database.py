@@ -23,15 +23,10 @@ DATA_SIZE = "octet_length(data)" if sqlite3.sqlite_version_info >= (3, 43) else 
 
 
 class SessionDatabase(RuntimeDatabase):
-    """One consistent state of a database whose schema is known."""
+    """One consistent state of the database. Listing the sources has checked its schema."""
 
     def __enter__(self) -> SessionDatabase:
-        try:
-            self.begin_snapshot()
-            self.require_columns(REQUIRED_COLUMNS)
-        except BaseException as error:
-            self.__exit__(None, error, None)
-            raise
+        self.begin_snapshot()
         return self
 
 

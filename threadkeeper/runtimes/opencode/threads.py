@@ -25,9 +25,10 @@ def list_sources() -> Iterator[ThreadSource]:
     path = get_database_path()
     if not os.path.isfile(path) or not (os.path.getsize(path) or os.path.exists(f"{path}-wal")):
         return
-    from threadkeeper.runtimes.opencode.database import SessionDatabase
+    from threadkeeper.runtimes.opencode.database import REQUIRED_COLUMNS, SessionDatabase
 
     with SessionDatabase(path) as database:
+        database.require_columns(REQUIRED_COLUMNS)
         rows = database.select_rows(_SOURCES_QUERY).fetchall()
     for session_id, updated_ms, *state in rows:
         yield ThreadSource(RUNTIME, path, 0, updated_ms / 1000, f"{updated_ms} {state}", session_id)
