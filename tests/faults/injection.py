@@ -13,6 +13,7 @@ import io
 import mmap
 import os
 import pickle
+import shutil
 import signal
 import sys
 import traceback
@@ -27,6 +28,7 @@ KILL, INTERRUPT, FULL_DISK, TRANSIENT_ERROR, READ_ONLY = FAULTS = (
     "read-only",
 )
 """`full-disk` and `read-only` last from their step until the process exits. The others occur once."""
+DELETED_CACHE = "deleted-cache"
 KILLED = "killed"
 IS_SUPPORTED = sys.platform == "linux"
 
@@ -105,6 +107,10 @@ class Injector:
         if self.fault == INTERRUPT and is_sqlite:
             return 0  # Python handles a signal only after SQLite returns.
         fault, self.fault = self.fault, None
+        if fault == DELETED_CACHE:
+            self.is_enabled = False
+            shutil.rmtree(os.path.join(self._home, ".cache"), ignore_errors=True)
+            return 0
         if fault == INTERRUPT:
             raise KeyboardInterrupt
         return errno.ENOSPC if operation in _ALLOCATING_OPERATIONS else errno.EIO

@@ -10,6 +10,7 @@ import random
 import pytest
 
 from tests.faults.injection import (
+    DELETED_CACHE,
     FAULTS,
     INTERRUPT,
     IS_SUPPORTED,
@@ -84,6 +85,15 @@ def test_fault_at_a_write_step_loses_nothing(name, workspace, monkeypatch):
 def test_critical_write_step(name, fault, operation, path_suffix, offset, workspace, monkeypatch):
     runner = TrialRunner(name, workspace, monkeypatch)
     runner.run_trial(fault, find_last_step(runner, operation, path_suffix) + offset, should_repeat=False)
+
+
+@pytest.mark.parametrize("name", ["rotate-claude-code", "worker-reply", "worker-rotation"][: 3 if TRIAL_COUNT else 1])
+def test_cache_deleted_at_a_write_step_loses_nothing(name, workspace, monkeypatch):
+    runner = TrialRunner(name, workspace, monkeypatch)
+    indexes = range(0, len(runner.steps), 4 if TRIAL_COUNT else 40)
+    for index in indexes:
+        runner.run_trial(DELETED_CACHE, index, should_repeat=True)
+    print(f"{name}: {len(indexes)} trials with a deleted cache")
 
 
 def test_recovery_keeps_a_used_thread_whose_id_was_not_journaled(workspace, monkeypatch):

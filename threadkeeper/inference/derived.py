@@ -1,6 +1,7 @@
 """Arrays derived from the base model and the adapter, which the model directory stores so that loading is fast."""
 
 import contextlib
+import io
 import shutil
 import tempfile
 import zipfile
@@ -25,6 +26,9 @@ from threadkeeper.inference.tensors import TensorFile
 from threadkeeper.inference.tokenizer import Tokenizer, read_vocabulary
 
 type Arrays = dict[str, NDArray[Any]]
+
+_MEMBER_COUNT_OFFSET = -12
+"""From the end of a zip archive without a comment."""
 
 
 class DerivedArrays:
@@ -53,12 +57,8 @@ class DerivedArrays:
 
     def _load_arrays(self, name: str, build_arrays: Callable[[], Arrays]) -> Arrays:
         path = self._directory / f"{name}.npz"
-        # Reading a member of a zip archive checks its CRC, so corruption raises one of these errors.
-        with (
-            contextlib.suppress(OSError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile),
-            path.open("rb") as file,
-        ):
-            return dict(np.load(file))
+        with contextlib.suppress(Exception):  # `zipfile` has no common base class for what a corrupt archive raises.
+            return _read_arrays(path)
         self._verify_base()
         arrays = build_arrays()
         with contextlib.suppress(OSError):
@@ -99,6 +99,17 @@ def build_layer(base: TensorFile, adapter: TensorFile | None, layer_index: int) 
     arrays["position_queries"], keys = architecture.compute_position_tables(base, layer_index)
     # Mirrored around the center column, so that the graph selects from both tables with the same slices.
     arrays["position_keys"] = np.ascontiguousarray(np.roll(keys[..., ::-1], 1, axis=-1))
+    return arrays
+
+
+def _read_arrays(path: Path) -> Arrays:
+    """`np.load` would parse a member's header before it checks the CRC, and skip the check if the shape has shrunk."""
+    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        arrays = {name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name))) for name in archive.namelist()}
+        # The directory has no CRC, so damage in it can hide members.
+        file.seek(_MEMBER_COUNT_OFFSET, io.SEEK_END)
+        if len(arrays) != int.from_bytes(file.read(2), "little"):
+            raise zipfile.BadZipFile(f"{path} lacks a member")
     return arrays
 
 
