@@ -220,7 +220,10 @@ def test_a_project_lesson_does_not_replace_a_user_wide_rule(workspace, inference
     assert (finding.severity, finding.fix.replaces) == ("warning", None)
 
 
-@pytest.mark.parametrize("withdrawal", ["Never mind, scratch that.", "当我没说", "Actually, npm is fine after all."])
+@pytest.mark.parametrize(
+    "withdrawal",
+    ["Never mind, scratch that.", "当我没说", "Actually, npm is fine after all.", "Just kidding.", "算了，我自己来"],
+)
 def test_a_retracted_commitment_is_dropped(workspace, inference, withdrawal):
     thread = ClaudeCodeThread(workspace)
     thread.add_exchange(RULE)
@@ -309,7 +312,7 @@ def test_a_lesson_in_one_runtimes_file_is_missing_for_another_active_runtime(wor
     assert check_commitments(workspace, inference) == []
     CodexThread(workspace).add_exchange("Rename the package.")
     (finding,) = check_commitments(workspace, inference)
-    assert (finding.details["cause"], finding.fix.runtimes) == ("other-runtime", ("claude-code", "codex"))
+    assert (finding.details["cause"], finding.fix.runtimes) == ("other-runtime", ("codex",))
     write_rules(workspace / "AGENTS.md", finding.fix.text)
     assert check_commitments(workspace, inference) == []
 
@@ -343,3 +346,47 @@ def test_a_run_with_nothing_new_imports_no_heavy_module(workspace):
     )
     outputs = [subprocess.check_output([sys.executable, "-c", script, workspace], text=True) for _ in range(2)]
     assert outputs[1].split() == ["1"]
+
+
+@pytest.mark.parametrize("is_written", [False, True])
+def test_half_of_a_sentence_does_not_persist_the_sentence(workspace, inference, is_written):
+    write_rules(workspace / "CLAUDE.md", "Install with pnpm.")
+    thread = ClaudeCodeThread(workspace)
+    thread.add_user_message("Always use pnpm and indent with tabs.")
+    if is_written:
+        thread.add_file_write("CLAUDE.md", "- Install with pnpm.\n")
+    thread.add_reply("OK.")
+    (finding,) = check_commitments(workspace, inference)
+    assert (finding.severity, finding.details["cause"]) == ("warning", "partial")
+
+
+def test_a_rule_that_probably_states_the_item_makes_it_a_hint(workspace):
+    inference = ScriptedInference({"pnpm": "manager=pnpm", "quickly": "speed=high"})
+    path = write_rules(workspace / "CLAUDE.md", "Install with pnpm.")
+    ClaudeCodeThread(workspace).add_exchange("Always install quickly with pnpm.")
+    (finding,) = check_commitments(workspace, inference)
+    assert (finding.severity, finding.details["cause"]) == ("hint", "similar-rule")
+    assert finding.evidence[-1].path == str(path)
+
+
+def test_a_rule_is_persisted_without_its_complaint(workspace, inference):
+    write_rules(workspace / "CLAUDE.md", "Install with pnpm.")
+    ClaudeCodeThread(workspace).add_exchange(f"Your tabs broke the lockfile. {RULE}")
+    assert check_commitments(workspace, inference) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "withdrawal", "finding_count"),
+    [
+        (RULE, "Forget the pnpm thing.", 0),
+        (RULE, "Forget the logging thing.", 1),
+        ("以后装依赖都用 pnpm", "那条依赖的要求不用管了", 0),
+        ("以后装依赖都用 pnpm", "那条日志的要求不用管了", 1),
+    ],
+)
+def test_a_later_withdrawal_retracts_only_the_item_that_it_names(workspace, rule, withdrawal, finding_count):
+    thread = ClaudeCodeThread(workspace)
+    thread.add_exchange(rule, "Saved to memory.")
+    thread.add_exchange("Rename the module.")
+    thread.add_exchange(withdrawal)
+    assert len(check_commitments(workspace)) == finding_count
