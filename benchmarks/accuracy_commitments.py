@@ -1,6 +1,6 @@
 """Measures the `unpersisted-commitment` warnings of `check` on labelled conversations.
 
-python -m benchmarks.accuracy_commitments [--no-model]
+python -m benchmarks.accuracy_commitments [--no-model] [--cases benchmarks/data/commitments_tuning.jsonl]
 python -m benchmarks.accuracy_commitments --logs benchmarks/data/real_logs.json --clones DIRECTORY
 """
 
@@ -118,6 +118,7 @@ def _cites_any_location(locations: set[tuple[Path, int]], finding: Record) -> bo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--no-model", dest="options", action="store_const", const=["--no-model"], default=[])
+    parser.add_argument("--cases", type=Path, default=CASES_PATH, help="a JSON Lines file of written cases")
     parser.add_argument("--logs", type=Path, help="a JSON list of labelled public logs, instead of the written cases")
     parser.add_argument("--clones", type=Path, help="the directory that holds the logs' repositories")
     arguments = parser.parse_args()
@@ -129,7 +130,7 @@ def main() -> None:
             entries = json.loads(arguments.logs.read_text(encoding="utf-8"))
             print(score_logs(home, entries, arguments.clones, *arguments.options))
             return
-        results = score_cases(home, scoring.load_cases(CASES_PATH), *arguments.options)
+        results = score_cases(home, scoring.load_cases(arguments.cases), *arguments.options)
     for name, counts in scoring.sum_by_group(results).items():
         print(f"{name}: {counts}")
 

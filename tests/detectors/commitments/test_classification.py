@@ -97,3 +97,30 @@ def test_a_message_without_content_costs_no_model_call():
     for request in ("ok", "yes please", "好的", "```\nError: x\n```"):
         classify_exchange(request, "Done.", inference)
     assert inference.scored_texts == []
+
+
+def test_only_the_durable_topic_of_a_run_on_sentence_is_quoted():
+    request = (
+        "ok so the invoice has the wrong logo, the footer overlaps on page two, and in general install things with "
+        "pnpm, then can you email the draft to me, and check whether the font is licensed"
+    )
+    occurrence = classify_exchange(request, "Done.", ScriptedInference({"pnpm": "manager=pnpm"}))
+    assert occurrence.text == "and in general install things with pnpm"
+
+
+def test_a_sentence_that_refers_back_is_quoted_with_its_antecedent():
+    inference = ScriptedInference({"spell": "topic=repetition"})
+    request = "Shipping means a tag push. I don't want to spell that out again."
+    assert classify_exchange(request, "OK.", inference).text == request
+
+
+def test_the_lesson_keeps_a_promise_that_shares_its_sentence_with_a_claimed_save():
+    reply = "From now on I'll lead with the conclusion, and I've added that to CLAUDE.md."
+    assert "lead with the conclusion" in classify_exchange("Remember: that was unreadable.", reply).text
+
+
+def test_an_unmarked_promise_counts_only_in_a_short_reply():
+    inference = ScriptedInference({"conclusion": "order=conclusion"})
+    reply = "Understood. I'll lead with the conclusion."
+    assert classify_exchange("That was hard to read.", reply, inference).kind == "promise"
+    assert classify_exchange("That was hard to read.", reply + " The cache was stale." * 30, inference) is None

@@ -47,7 +47,7 @@ class Assessor:
         was_stated = commitment.persisted_at is None and index.was_deleted_after_saving(commitment.occurrences[-1])
         if commitment.state == "persisted" or was_stated:
             return Assessment(commitment_id=commitment.id, state="persisted")
-        rule = None if support.similar_rule else index.find_contradiction(support.missing_claims)
+        rule = None if support.similar_rule else index.find_contradiction(commitment, support.missing_claims)
         return Assessment(
             commitment_id=commitment.id,
             state="open",

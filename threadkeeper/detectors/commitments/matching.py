@@ -51,27 +51,34 @@ def match_claim(claim: str, groups: Sequence[Group], written: Collection[Stateme
     if stating := next((item for item in relations if item.entailment >= thresholds.PERSISTED_ENTAILMENT), None):
         return Match("stated", stating.group)
     related = [item for item in relations if _is_related(item, is_written=item.group[0] in written)]
-    best = max(related, key=lambda item: (item.group[0] in written, item.agreement), default=None)
+    best = max(related, key=lambda item: (item.group[0] in written, -len(item.group), item.agreement), default=None)
     if best is None:
         return Match("missing")
-    if _has_missing_part(claim, best, groups, inference):
+    is_written = best.group[0] in written
+    if (is_written or best.converse >= thresholds.PARTIAL_CONVERSE) and _has_missing_part(
+        claim, best, groups, inference
+    ):
         return Match("partial", best.group)
-    return Match("stated" if best.group[0] in written else "similar", best.group)
+    if is_written:
+        return Match("stated", best.group)
+    # The rule that resembles the news of a change has the old value.
+    return Match("missing") if phrases.CHANGE_PATTERN.search(claim) else Match("similar", best.group)
 
 
-def _is_related(relation: Relation, *, is_written: bool = False) -> bool:
+def _is_related(relation: Relation, *, is_written: bool) -> bool:
     minimum = thresholds.WRITTEN_AGREEMENT if is_written else thresholds.SIMILAR_AGREEMENT
     return relation.agreement >= minimum and relation.contradiction < thresholds.SIMILAR_MAX_CONTRADICTION
 
 
 def _has_missing_part(claim: str, relation: Relation, groups: Sequence[Group], inference: Inference) -> bool:
-    if relation.converse < thresholds.PARTIAL_CONVERSE:
-        return False
     parts = _split_parts(claim)
-    return len(parts) > len(_split_parts(relation.group[0].text)) and not all(
-        any(map(_is_related, score_groups(part, groups, inference))) for part in parts
-    )
+    if len(parts) <= len(_split_parts(relation.group[0].text)):
+        return False
+    singles = [group for group in groups if len(group) == 1]
+    agreements = [max(item.agreement for item in score_groups(part, singles, inference)) for part in parts]
+    return min(agreements) < thresholds.PART_AGREEMENT <= max(agreements)
 
 
 def _split_parts(text: str) -> list[str]:
+    """Return the parts of `text` that a word such as "and" coordinates."""
     return [part.strip() for part in phrases.COORDINATOR_PATTERN.split(text) if phrases.has_content(part)]

@@ -51,14 +51,15 @@ class StatementIndex:
         written = [statement for item in commitment.occurrences for statement in self._find_written(item)]
         if written and self.inference is None:
             return Support(tuple(written), ())
-        matches = {claim: self._match_claim(claim, written) for claim in occurrence.claims}
+        count = _get_neighbor_count(commitment)
+        matches = {claim: self._match_claim(claim, written, count) for claim in occurrence.claims}
         if any(match.coverage != "missing" for match in matches.values()):
             matches = {
                 claim: match for claim, match in matches.items() if match.statements or not _is_explanation(claim)
             }
         if all(match.coverage in ("missing", "similar") for match in matches.values()):
             texts = dict.fromkeys(filter(None, (occurrence.rule, occurrence.promise, occurrence.claim_text)))
-            for match in (self._match_claim(text, written) for text in texts if text not in matches):
+            for match in (self._match_claim(text, written, count) for text in texts if text not in matches):
                 if match.coverage == "stated":
                     return Support(match.statements, ())
                 if match.coverage == "similar" and not any(item.statements for item in matches.values()):
@@ -77,14 +78,17 @@ class StatementIndex:
                     return statement
         return None
 
-    def find_contradiction(self, claims: Sequence[str]) -> Statement | None:
+    def find_contradiction(self, commitment: Commitment, claims: Sequence[str]) -> Statement | None:
         """Return the statement that contradicts one of `claims` most clearly."""
         if self.inference is None:
             return None
+        count = _get_neighbor_count(commitment)
         relations = [
             relation
             for claim in claims
-            for relation in score_groups(claim, [(item,) for item in self._find_neighbors(claim)], self.inference)
+            for relation in score_groups(
+                claim, [(item,) for item in self._find_neighbors(claim, count)], self.inference
+            )
             if relation.contradiction >= thresholds.CONTRADICTION
         ]
         return max(relations, key=lambda relation: relation.contradiction).group[0] if relations else None
@@ -137,16 +141,18 @@ class StatementIndex:
                     written += [statement for statement, _ in contained]
         return written
 
-    def _match_claim(self, claim: str, written: list[Statement]) -> Match:
+    def _match_claim(self, claim: str, written: list[Statement], neighbor_count: int) -> Match:
         if statement := self.find_verbatim(claim):
             return Match("stated", (statement,))
         if self.inference is None:
             statements = self._find_by_terms(claim)
             return Match("stated" if statements else "missing", statements)
-        neighbors = [*self._find_neighbors(claim), *written[-thresholds.NEIGHBOR_COUNT :]]
+        neighbors = [*self._find_neighbors(claim, neighbor_count), *written[-thresholds.NEIGHBOR_COUNT :]]
         # A rule can span the sentences of one line, and one claim can combine two rules.
         groups: list[Group] = [(statement,) for statement in neighbors]
-        groups += [*map(self._get_line_statements, neighbors[:2]), tuple(neighbors[:2])]
+        groups += map(self._get_line_statements, neighbors[:2])
+        if phrases.CLAUSE_BOUNDARY_PATTERN.search(claim):
+            groups.append(tuple(neighbors[:2]))
         return match_claim(claim, list(filter(None, dict.fromkeys(groups))), written, self.inference)
 
     def _entails(self, premise: str, claim: str) -> bool:
@@ -167,14 +173,19 @@ class StatementIndex:
                 return (statement,)
         return ()
 
-    def _find_neighbors(self, claim: str) -> list[Statement]:
+    def _find_neighbors(self, claim: str, count: int) -> list[Statement]:
         assert self.inference is not None
         texts = [statement.contextual_text for statement in self.statements]
-        neighbors = self.inference.find_neighbors([claim], texts, thresholds.STATEMENT_NEIGHBOR_COUNT)[0]
+        neighbors = self.inference.find_neighbors([claim], texts, count)[0]
         return [self.statements[neighbor.index] for neighbor in neighbors]
 
     def _get_line_statements(self, statement: Statement) -> tuple[Statement, ...]:
         return tuple(other for other in self.statements if (other.path, other.line) == (statement.path, statement.line))
+
+
+def _get_neighbor_count(commitment: Commitment) -> int:
+    can_warn = commitment.confidence >= thresholds.WARNING_CONFIDENCE
+    return thresholds.STATEMENT_NEIGHBOR_COUNT if can_warn else thresholds.HINT_NEIGHBOR_COUNT
 
 
 def _is_explanation(sentence: str) -> bool:

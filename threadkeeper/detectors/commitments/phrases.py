@@ -83,6 +83,7 @@ TEMPORARY_PATTERN = compile_pattern(
     r"\b(?:for (?:now|today|the moment|the next (?:\w+ )?(?:hours?|minutes))|(?:just )?this (?:one time|once)|just once"
     r"|(?:for|in) this (?:\w+ )?(?:task|run|batch|session|conversation|chat|pr|one|call|demo)|today only|temporarily"
     r"|this time|yet|until (?:the|i|we|tonight|tomorrow)|for the rest of|while i'm|prototype)\b",
+    r"\b(?:remember|don't forget) to (?!.*\b(?:always|never|every|whenever|before)\b)",
     r"暂时|暫時|仅此一次|就这一?次|这一?[轮次回]先|今天先|本次|先[别不]|这一?[批轮]",
 )
 REPETITION_PATTERN = compile_pattern(
@@ -93,6 +94,14 @@ REPETITION_PATTERN = compile_pattern(
     r"[说說讲講提][过過]|(?:怎么|你|这[回次])又(?!.{0,3}[错挂崩])|又忘|多少[次遍]|几[次遍]"
     r"|第[二三四五][次遍回]|再说一[次遍]|老是|上[次回]就",
 )
+CHANGE_PATTERN = compile_pattern(
+    r"\b(?:we|i)(?:'ve| have)? (?:\w+ )?(?:switched|moved|migrated|dropped|replaced|decided|agreed"
+    r"|upgraded)\b|\bwe're off\b",
+    r"\b(?:we no longer|(?:is|are) (?:gone|retired|deprecated)|these days|nowadays|(?:got|was"
+    r"|been) (?:renamed|moved))\b",
+    r"已经?[^，。]{0,6}(?:换成|迁到|迁移|弃用|下掉|下线|改用|升到)|[搬迁换]到.{1,10}了|现在(?:是|都|用|改)|定了|决定",
+)
+"""A decision that replaces an earlier state."""
 RETRACTION_PATTERN = compile_pattern(
     r"\bnever ?mind\b|\bnvm\b|\bchanged my mind\b|\bno rule needed\b|\btake (?:that|it|this) back\b|\bi take back\b",
     r"(?<!n't )(?<!not )(?<!dont )(?<!never )"
@@ -125,8 +134,15 @@ RECONSIDERATION_PATTERN = compile_pattern(
 COORDINATOR_PATTERN = compile_pattern(
     r"\b(?:and|plus|as well as)\b|[;；]|并且|而且|以及|还要|还得|同时|另外|，[也再并]|和|それと"
 )
+CLAUSE_BOUNDARY_PATTERN = compile_pattern(COORDINATOR_PATTERN.pattern, r"[,，。]\W*\w|\. \w")
+WITHDRAWAL_WORD_PATTERN = compile_pattern(
+    r"\b(?:never ?mind|scratch|forget|ignore|disregard|cancel|drop|scrap|undo|strike|take|back|changed?|about|what|said"
+    r"|asked|last|earlier|previous|no|needed|rule|preference|thing|instruction|request)\b",
+    r"[那这][条个]|刚才|说的|规则|要求|约定|不要了?|不用[了管]|算了|取消|[删去][了掉]",
+)
+"""The words of a match of `RETRACTION_PATTERN` that do not name its subject."""
 ANAPHOR_PATTERN = compile_pattern(
-    r"\b(?:that|those|them|das)\b|^\W*(?:this|it|they|so)\b|^\W*(?:这[个点条样事]|那|所以)"
+    r"^.{0,30}\b(?:that|those|them|das)\b|^\W*(?:this|it|they|so)\b|^\W*(?:这[个点条样事]|那|所以)"
 )
 EXPLANATION_PATTERN = compile_pattern(
     r"^\W*(?:i|you|your|they|it|that|this|those|these|because|otherwise|why)\b", r"^(?:[我你这那]|因为|不然)|太"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from threadkeeper.core.commitments import Commitment, Retraction
 from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.detectors.commitments import phrases, thresholds
+from threadkeeper.detectors.rules.terms import collect_terms
 from threadkeeper.inference.engine import Inference
 
 
@@ -20,9 +21,11 @@ def is_retracted(
     adjacent = [item.text for item in later if item.previous_request_id == last.request_id]
     if any(map(phrases.is_withdrawal, adjacent)):
         return True
+    claim = commitment.representative.claim_text
+    if any(_names_subject(item.text, claim) for item in later if item.thread_id == last.thread_id):
+        return True
     if inference is None:
         return False
-    claim = commitment.representative.claim_text
     if any(
         max(_score_contradictions(claim, text, inference)) >= thresholds.RETRACTION_CONTRADICTION for text in adjacent
     ):
@@ -39,6 +42,13 @@ def is_retracted(
         min(_score_contradictions(claim, text, inference)) >= thresholds.CONTRADICTION
         for text in _find_similar_texts(claim, replacements, thresholds.MIN_REPETITION_SIMILARITY, inference)
     )
+
+
+def _names_subject(text: str, claim: str) -> bool:
+    """Return whether `text` withdraws `claim` by name, as "forget the tabs thing" does."""
+    match = phrases.RETRACTION_PATTERN.search(text)
+    subject = collect_terms(phrases.WITHDRAWAL_WORD_PATTERN.sub(",", match[0])) if match else frozenset()
+    return bool(subject) and 2 * len(subject & collect_terms(claim)) >= len(subject)
 
 
 def _can_retract(retraction: Retraction, commitment: Commitment) -> bool:

@@ -49,12 +49,6 @@ _CONVENTION_PATTERN = compile_pattern(
     r"(?:我们|我們|咱们|咱|公司|团队|组里|项目里?)[^，。]{0,10}(?:都|只|全|不用|用的|不能|不让|规矩|规定|约定)",
     r"顺便说|对了|说一[声下]|背景|跟你说|哪有|习惯",
 )
-_CHANGE_PATTERN = compile_pattern(
-    r"\b(?:we|i)(?:'ve| have)? (?:\w+ )?(?:switched|moved|migrated|dropped|replaced|decided|agreed|upgraded)\b",
-    r"\b(?:we no longer|(?:is|are) (?:gone|retired|deprecated)|these days|nowadays|(?:got|was"
-    r"|been) (?:renamed|moved))\b",
-    r"已经?[^，。]{0,6}(?:换成|迁到|迁移|弃用|下掉|下线|改用|升到)|[搬迁换]到.{1,10}了|现在(?:是|都|用|改)|定了|决定",
-)
 _RULE_REQUEST_PATTERN = compile_pattern(
     r"\b(?:make|create|add|write|update|record)(?: (?:a|an|the|that|this|it|as|my|your|new))* "
     r"(?:(?:cursor|global|project|claude|agent) rules?|rules?(?= (?:that|to|for (?:it|this|that)|so|\w+ing)\b"
@@ -80,7 +74,7 @@ _REQUEST_PATTERNS = {
     "universal": _UNIVERSAL_PATTERN,
     "repetition": phrases.REPETITION_PATTERN,
     "convention": _CONVENTION_PATTERN,
-    "change": _CHANGE_PATTERN,
+    "change": phrases.CHANGE_PATTERN,
     "product": _PRODUCT_PATTERN,
     "defect": _DEFECT_PATTERN,
     "question": _QUESTION_PATTERN,

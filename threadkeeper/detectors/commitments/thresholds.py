@@ -16,7 +16,7 @@ MODEL_WEIGHT = 0.8
 REQUEST_WEIGHTS = {
     "bias": -2.0,
     "salience": 1.8,
-    "short_reply": 0.4,
+    "short_reply": 0.9,
     "acknowledgement": 0.6,
     "save_request": 3.2,
     "permanence": 1.6,
@@ -63,7 +63,9 @@ SENTENCE_CONFIDENCE_RATIO = 0.6
 
 # Relations between a commitment and a statement, or between commitments.
 NEIGHBOR_COUNT = 3
-STATEMENT_NEIGHBOR_COUNT = 5
+STATEMENT_NEIGHBOR_COUNT = 4
+HINT_NEIGHBOR_COUNT = 2
+"""Hints far outnumber warnings, and each neighbor costs two model calls."""
 PERSISTED_ENTAILMENT = 0.5
 SIMILAR_AGREEMENT = 0.25
 """The sum of the entailments in both directions at which a statement demotes a warning to a hint."""
@@ -71,6 +73,7 @@ SIMILAR_MAX_CONTRADICTION = 0.7
 WRITTEN_AGREEMENT = 0.1
 """The same sum at which a statement that the agent wrote in the same exchange states a claim."""
 PARTIAL_CONVERSE = 0.7
+PART_AGREEMENT = 0.5
 PERSISTED_TERM_OVERLAP = 0.6
 CONTRADICTION = 0.9
 MIN_REPETITION_SIMILARITY = 0.2
