@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 
+from tests.support.anthropic_mock import AnthropicMock
 from tests.support.commands import collect_findings, run_command
 from tests.support.commitments import write_rules
+from tests.support.hooks import write_user_config
 from tests.support.memory import (
     add_thread,
     delete_bullet,
@@ -312,5 +314,28 @@ def test_an_undecodable_file_is_reported_and_left_alone(workspace):
     add_thread(workspace, PNPM)
     (path := write_bullets(workspace)).write_bytes("- 中文".encode("gbk"))
     assert "UTF-8" in run_memory("consolidate", exit_code=2).stderr
-    assert "UTF-8" in run_memory("search", "pnpm").stderr
+    assert "UTF-8" in run_memory("search", "pnpm", exit_code=2).stderr
     assert path.read_bytes() == "- 中文".encode("gbk")
+
+
+def test_spending_stops_at_the_cap_and_a_rule_that_its_source_does_not_state_is_flagged(workspace, monkeypatch):
+    add_thread(workspace, PNPM)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
+    with AnthropicMock() as api:
+        api.answers = [{"quote": PNPM, "is_durable": True, "rule": "Deploy to Dublin."}]
+        write_user_config(f"anthropic: {{enabled: true, base_url: '{api.url}'}}")
+        run_memory("consolidate", "--max-usd", "0", "--dry-run")
+        assert api.requests == []
+        run_memory("consolidate", "--max-usd", "0.1")
+        assert len(api.requests) == 1
+    assert [(note["text"], note["reason"]) for note in list_notes()] == [("Deploy to Dublin.", "unsupported")]
+
+
+def test_a_note_from_a_rewound_branch_is_superseded(workspace):
+    thread = add_thread(workspace, "Fix the test.")
+    line = thread.add_exchange(PNPM)
+    run_memory("consolidate")
+    thread.rewind_to(line)
+    thread.add_exchange("Fix the other test.")
+    run_memory("consolidate")
+    assert [note["reason"] for note in list_notes(state="superseded")] == ["abandoned"]

@@ -38,6 +38,7 @@ _FACT_PATTERN = _compile_pattern(
     r"\b(?:we (?!(?:need|should|can|could|will|want|might)\b)\w+|our \w+)\b",
     r"(?:我们|咱们|公司|团队)(?!先|来|继续|需要|现在要|试|看|开始|一起)",
 )
+_OBLIGATION_PATTERN = _compile_pattern(r"\b(?:always|never|must)\b|一律|永远|必须|禁止")
 _QUESTION_PATTERN = _compile_pattern(r"(?:[?？]|[吗呢][。]?)\W*$")
 _JOKE_PATTERN = _compile_pattern(
     r"(?<!not )(?<!no )\b(?:kidding|joking|j/?k)\b|(?<=\s)/s\W*$|(?<![没是])开个?玩笑|逗你|狗头|说笑",
@@ -62,7 +63,7 @@ _KIND_PATTERNS: dict[NoteKind, re.Pattern[str]] = {
         r"\b(?:i(?:'m| am) (?:an?|the|on|from|based|new to|allergic|vegetarian|vegan|dyslexic|colou?r-?blind|now)"
         r"|my (?:name|time ?zone|laptop|machine|computer|editor|shell|native|background|job|role"
         r"|(?:first|second) language)"
-        r"|i(?:'ve| have)? (?:live|moved|relocated|speak|work (?:at|for|from|as|on an?))|call me)\b",
+        r"|i(?:'ve| have)? (?:live|moved to|relocated|speak|work (?:at|for|from|as|on an?))|call me)\b",
         r"我(?:现在)?(?:是(?!说|想|要)|叫|住|来自|搬|人在)|叫我|我的?(?:名字|时区|电脑|笔记本|母语|编辑器)|我对.{1,8}过敏|色[盲弱]",
     ),
     "preference": _compile_pattern(
@@ -97,6 +98,10 @@ def announces_change(text: str) -> bool:
 def states_fact(text: str) -> bool:
     """Return whether `text` describes the user or their team."""
     return _FACT_PATTERN.search(text) is not None or classify_kind(text) != "project"
+
+
+def states_obligation(text: str) -> bool:
+    return _OBLIGATION_PATTERN.search(text) is not None
 
 
 def is_question(sentence: str) -> bool:

@@ -1,10 +1,12 @@
 """Every tuned value of memory. `benchmarks/memory_accuracy.py` measures their effect."""
 
 # The write policy.
-NOTE_CONFIDENCE = 0.45
-"""An item that was said once needs this confidence of being durable, unless it is a fact or contradicts a note."""
+NOTE_CONFIDENCE = 0.5
+"""An item that was said once needs this confidence of being durable, unless it contradicts a note."""
+WORDED_CONFIDENCE = 0.33
+"""Suffices if the item is worded as a rule, or describes the user or their team."""
 FACT_DURABILITY = 0.3
-"""The model's probability that suffices for a statement about the user or their team."""
+"""The model's probability that suffices for such a description, if it is no commitment."""
 VERIFIED_CONFIDENCE = 0.7
 MAX_CANDIDATE_MESSAGE_LENGTH = 400
 MAX_QUOTED_MESSAGE_LENGTH = 200

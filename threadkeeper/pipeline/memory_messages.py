@@ -53,7 +53,8 @@ def list_candidates(
         if is_current and has_user_words(occurrence) and skipped_ids.isdisjoint(commitment.request_ids):
             note = build_note(commitment, [occurrence], {})
             if not phrases.is_joke(note.text):
-                yield Candidate(note, phrases.states_fact(note.text))
+                is_worded = phrases.states_fact(note.text) or phrases.states_obligation(note.text)
+                yield Candidate(note, is_worded and note.confidence >= thresholds.WORDED_CONFIDENCE)
         skipped_ids.update(commitment.request_ids)
     for exchange in exchanges:
         if exchange.request.id not in skipped_ids and (candidate := extract_candidate(exchange, inference)):
