@@ -37,12 +37,19 @@ _OBSOLETE_STATEMENT_PATTERN = re.compile(
     """,
     _FLAGS,
 )
+_OBSOLETE_NOTICE_PATTERN = re.compile(
+    rf"""
+    \W*(?:this\ (?:rule\ )?(?:is\ |was\ |has\ been\ )?|now\ |[此本该]条(?:规则)?)?{_OBSOLETE_WORDS}
+    (?:\W*$|\s*[,，:：;；—–-]|\ (?:on|as\ of|since|by|in)\ )
+    """,
+    _FLAGS,
+)
 _OBSOLETE_STATUS_PATTERN = re.compile(
     rf"(?:\bstatus|状态)\ ?[:：=]\ ?[\"']?(?:{_OBSOLETE_WORDS}|inactive|replaced)|^<!--\s*{_OBSOLETE_WORDS}", _FLAGS
 )
 _EXAMPLE_WORDS = r"""(?:
     (?:(?:good|bad|correct|incorrect|wrong|right|counter|usage|positive|negative)[\ _-]?)?(?:examples?|samples?)
-    |good|bad|wrong|right|correct|incorrect|e\.g\.?|for\ example|for\ instance|like\ this|not\ like\ this
+    |good|bad|wrong|right|correct|incorrect|e\.g\.?|for\ example|for\ instance|like\ this|not\ (?:like\ )?this|(?:write|say)\ this
     |(?:正确|错误|正面|反面|好的?|坏的?|差的?)(?:示例|例子|示范|写法)
     |示例|范例|样例|例子|例如|比如|举例|正例|反例|正确|错误
 )"""
@@ -69,6 +76,11 @@ def is_example_title(title: str) -> bool:
 def has_obsolete_mark(sentence: str) -> bool:
     """Return whether `sentence` starts or ends with a label such as `[superseded]`."""
     return _OBSOLETE_STATEMENT_PATTERN.search(_shorten_text(sentence)) is not None
+
+
+def is_obsolete_notice(sentence: str) -> bool:
+    """Return whether `sentence`, such as `(No longer true.)`, only withdraws the sentences before it."""
+    return _OBSOLETE_NOTICE_PATTERN.match(sentence) is not None
 
 
 def has_example_mark(sentence: str) -> bool:

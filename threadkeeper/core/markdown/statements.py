@@ -130,6 +130,8 @@ class _StatementReader:
         has_children = item is not None and next_block is not None and _is_inside_item(next_block, item)
         form: StatementForm = "paragraph" if item is None else "step" if item.is_ordered else "item"
         labels: list[_Title] = []
+        if item and len(sentences) == 2 and marks.is_obsolete_notice(sentences[1].text):
+            sentences = [sentence._replace(is_struck=True) for sentence in sentences]
         for index, sentence in enumerate(sentences):
             is_title = _is_title(sentence.text)
             is_lead_in = has_children if item and index == len(sentences) - 1 else is_title

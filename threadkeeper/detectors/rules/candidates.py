@@ -4,7 +4,7 @@ import heapq
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from threadkeeper.detectors.rules import thresholds
 from threadkeeper.detectors.rules.rule import Rule
@@ -18,6 +18,12 @@ type Candidates = dict[tuple[Rule, Rule], float]
 """The similarity of each pair, whose rules are in load order."""
 
 
+class Proximity(NamedTuple):
+    similarity: float
+    is_mutual: bool
+    """Each of the two rules is the other's nearest neighbor."""
+
+
 def find_lexical_candidates(rules: Sequence[Rule]) -> Candidates:
     """Return the pairs that share rare terms, their whole wording, a set of choices or a replaced name."""
     pairs = itertools.chain(_find_term_neighbors(rules), _find_keyed_pairs(rules))
@@ -28,20 +34,21 @@ def find_lexical_candidates(rules: Sequence[Rule]) -> Candidates:
     }
 
 
-def find_semantic_candidates(rules: Sequence[Rule], inference: Inference) -> Candidates:
-    """Return each rule's nearest neighbors among the rules that load with it."""
+def find_semantic_candidates(rules: Sequence[Rule], inference: Inference) -> dict[tuple[Rule, Rule], Proximity]:
+    """Return each rule's nearest neighbors among the rules that load with it. Each pair is in load order."""
     texts = [rule.text for rule in rules]
-    candidates: Candidates = {}
+    similarities: Candidates = {}
+    nearest_counts: Counter[tuple[Rule, Rule]] = Counter()
     rankings = inference.find_neighbors(texts, texts, thresholds.RETRIEVED_NEIGHBOR_COUNT)
     for rule, ranking in zip(rules, rankings, strict=True):
         neighbors = [
-            (rules[index], similarity)
+            (_order_pair(rule, rules[index]), similarity)
             for index, similarity in ranking
             if are_loaded_together(rule.statement, rules[index].statement)
         ]
-        for other, similarity in neighbors[: thresholds.NEIGHBOR_COUNT]:
-            candidates[_order_pair(rule, other)] = similarity
-    return candidates
+        similarities.update(neighbors[: thresholds.NEIGHBOR_COUNT])
+        nearest_counts.update(pair for pair, _ in neighbors[:1])
+    return {pair: Proximity(similarity, nearest_counts[pair] == 2) for pair, similarity in similarities.items()}
 
 
 def _order_pair(rule: Rule, other: Rule) -> tuple[Rule, Rule]:

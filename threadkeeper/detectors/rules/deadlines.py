@@ -50,7 +50,7 @@ _TEMPORARY_PATTERN = compile_pattern(
 _PAST_PATTERN = compile_pattern(
     r"(?:we|i|it|they) (?!need)\w{2,}ed|was|were|had|did|used to|lasted|ran|came|went|took|began|lost|broke"
     r"|happened|reached|(?<!be )(?<!is )(?:ended|expired|started|launched|caused)",
-    r"曾|当时|那时|以前我们|[做出]过|用的是|已于|叫|一直",
+    r"曾|当时|那时|以前我们|[做出]过|用的是|已于|后来|叫|一直",
 )
 """The clause reports a past event, so it stays true."""
 _DATA_PREFIX_PATTERN = re.compile(

@@ -38,7 +38,7 @@ def _find_evidence(old: Rule, new: Rule, was_added_after: HistoryQuery) -> Succe
         reason = f"it is dated {old_date}, and the other {new_date}"
         return Succession(old, new, reason, f"它的日期是 {old_date}，另一条是 {new_date}")
     if not old.has_phrase(phrases.REAFFIRMATION_PATTERN):
-        if is_stated_replacement(new, old):
+        if is_stated_replacement(new, old) and not _may_be_later(old, new):
             return Succession(old, new, "the other says that it was replaced", "另一条说明它已被取代")
         if _announces_change(new) and not (old.is_update or find_dates(old.text)):
             return Succession(old, new, "the other is worded as a later change", "另一条的措辞表明它是后来的改动")
@@ -47,6 +47,12 @@ def _find_evidence(old: Rule, new: Rule, was_added_after: HistoryQuery) -> Succe
             old, new, "git history shows that the other was added later", "git 历史显示另一条是后来添加的"
         )
     return None
+
+
+def _may_be_later(rule: Rule, other: Rule) -> bool:
+    """Return whether `rule` may have reverted the change that `other` reports."""
+    other_days = [span.last_day for span in find_dates(other.text)]
+    return rule.has_update_wording or (rule.stamp is not None and any(day < rule.stamp.first_day for day in other_days))
 
 
 def _announces_change(rule: Rule) -> bool:

@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from threadkeeper.core.findings import Severity
 from threadkeeper.detectors.rules import signals, thresholds
-from threadkeeper.detectors.rules.candidates import Candidates, find_lexical_candidates, find_semantic_candidates
+from threadkeeper.detectors.rules.candidates import Proximity, find_lexical_candidates, find_semantic_candidates
 from threadkeeper.detectors.rules.rule import Rule
 from threadkeeper.detectors.rules.scope import ContextComparer
 from threadkeeper.detectors.rules.wording import Basis, find_conflict_basis, is_identical
@@ -67,7 +67,7 @@ class PairFinder:
         candidates = find_semantic_candidates(rules, inference)
         for pair, overlap in self._lexical_candidates.items():
             if overlap >= thresholds.MIN_TERM_OVERLAP or signals.has_opposed_names(*pair):
-                candidates.setdefault(pair, overlap / 2)
+                candidates.setdefault(pair, Proximity(overlap / 2, is_mutual=False))
         for found in decided:
             if found.severity == "warning":
                 candidates.pop((found.first, found.second), None)
@@ -97,20 +97,23 @@ class PairFinder:
         counts = (self._template_counts[rule.section, rule.term_sequence] for rule in rules)
         return max(counts) > _MAX_REPEATED_TEMPLATE_COUNT
 
-    def _build_questions(self, candidates: Candidates) -> Iterator[_Question]:
-        for (first, second), similarity in candidates.items():
+    def _build_questions(self, candidates: Mapping[tuple[Rule, Rule], Proximity]) -> Iterator[_Question]:
+        for (first, second), proximity in candidates.items():
             context_weight = self._contexts.compute_weight(first, second)
             if context_weight is None or is_identical(first, second) or self._is_enumeration(first, second):
                 continue
+            shared_weight = context_weight * thresholds.CONTEXT_FACTOR + signals.compute_proximity_weight(proximity)
             weights: dict[Relation, float] = {}
             if signals.can_conflict(first, second):
-                weights["conflict"] = context_weight + signals.compute_conflict_weight(first, second)
+                weights["conflict"] = shared_weight + signals.compute_conflict_weight(first, second, len(self._rules))
             if signals.can_duplicate(first, second):
-                weights["duplicate"] = context_weight + signals.compute_duplicate_weight(first, second)
+                weights["duplicate"] = shared_weight + signals.compute_duplicate_weight(first, second, len(self._rules))
             best_weight = max(weights.values(), default=-math.inf)
-            priority = similarity + thresholds.PRIORITY_PER_WEIGHT * best_weight
+            priority = (
+                min(proximity.similarity, thresholds.MAX_SIMILARITY) + thresholds.PRIORITY_PER_WEIGHT * best_weight
+            )
             if (
-                priority >= thresholds.MIN_SIMILARITY
+                priority >= thresholds.MIN_PRIORITY
                 and best_weight + thresholds.MAX_MODEL_SCORE >= thresholds.HINT_SCORE
             ):
                 yield _Question(first, second, weights, priority)
@@ -118,9 +121,7 @@ class PairFinder:
 
 def _answer_questions(questions: list[_Question], inference: Inference) -> Iterator[RulePair]:
     """Score one direction of each pair, and the other only if the pair can still become a finding."""
-    texts = [
-        (question.first.statement.contextual_text, question.second.statement.contextual_text) for question in questions
-    ]
+    texts = [(question.first.model_input, question.second.model_input) for question in questions]
     forward_scores = inference.score_relations(texts)
     promising = [
         index
@@ -138,10 +139,14 @@ def _answer_questions(questions: list[_Question], inference: Inference) -> Itera
 
 def _score_relations(question: _Question, directions: list[RelationScores]) -> dict[Relation, float]:
     model_scores = {
-        "conflict": sum(_compute_log_odds(scores.contradiction) for scores in directions) / len(directions),
-        "duplicate": min(_compute_log_odds(scores.entailment) for scores in directions),
+        "conflict": _average_log_odds([scores.contradiction for scores in directions]),
+        "duplicate": _average_log_odds([scores.entailment for scores in directions]),
     }
     return {relation: model_scores[relation] + weight for relation, weight in question.weights.items()}
+
+
+def _average_log_odds(probabilities: Sequence[float]) -> float:
+    return sum(map(_compute_log_odds, probabilities)) / len(probabilities)
 
 
 def _compute_log_odds(probability: float) -> float:

@@ -30,11 +30,19 @@ UPDATE_PATTERN = compile_pattern(
     r"(?<!be moved)(?<!is moved)(?<!are moved) (?:\w+ ){0,3}?(?:to|from|off|back)|(?:has|have|was|were) (?:been )?"
     r"(?:replaced|retired|dropped|removed|cancell?ed|discontinued|decommissioned|lifted|moved|changed|left)"
     r"|replace[sd]|supersede[sd]|we(?:['’]ve| have)? (?:dropped|stopped|switched|abandoned)|changed my mind"
-    r"|^\W*(?:update[d]?|correction|new rule|edit)(?=\W{0,3}[:(\d])|^\W*stop \w+ing|scratch that",
+    r"|^\W*(?:update[d]?|correction|new rule|edit)(?=\W{0,3}[:(\d])|^\W*stop \w+ing|scratch that"
+    r"|(?:ignore|forget|disregard|scrap) (?:the|that|what|my) [\w ]{0,30}(?:above|earlier|previous|rule|said)"
+    r"|(?:is|are) (?:deprecated|gone|over|retired|obsolete|finished|dead)|shut down|(?:we|i)(?:['’]ve"
+    r"| have)? (?:left|sold"
+    r"|finished|graduated|launched|raised|lowered|retired|replaced)|since (?:the|last) \w+|as from"
+    r"|starting (?:today|this)"
+    r"|ab (?:sofort|jetzt)|nicht mehr|a partir de (?:ahora|agora|hoy)|ya no|désormais|dorénavant",
     r"现在|现已|现改|如今|即日起|从今|今后|以后(?=[都不就别只一请改统])|^以后|往后|不再|不用再|别再|不要再"
     r"|[日月年]起|改[用为成到回由]"
     r"|换[成用回到]|[迁搬]移?[到至]|切换?[到至]了|升级?[到至]|调整[为到]|(?:提高|降低|放宽|收紧|缩短|延长)[到至为]"
-    r"|取代|作废|废弃|弃用|停用|下线"
+    r"|取代|作废|废弃|弃用|停用|下线|替换掉|不算了|(?:提前|推迟)到|[别不].{1,6}了(?:$|[，。；（])|(?:结束|取消"
+    r"|[卖退停戒搬换])了"
+    r"|今後|これから|に(?:変更|移行)"
     r"|已经?.{0,4}(?:取消|交接|接手|离职|[退停换改搬戒删])|^\W*(?:更新|更正|新规)\W",
 )
 """The statement reports a change, so it is newer than the rule that it contradicts."""
@@ -56,17 +64,23 @@ HISTORY_PATTERN = compile_pattern(
 )
 FUTURE_PATTERN = compile_pattern(
     r"plan(?:s|ned|ning)? to|will (?:be )?(?:mov|switch|migrat|replac)\w+|eventually|someday|considering|proposed|todo",
-    r"计划|打算|将来|未来|考虑",
+    r"(?:计划|打算|考虑)(?:于|在|改|换|迁|升级|下个?[月季]|明年)|将来|未来",
 )
 CONDITION_PATTERN = compile_pattern(
-    r"if|when|while|during|once|until|in case|as long as|provided|for (?:new|existing|legacy|old|small|large|simple)",
+    r"if|when(?:ever)?|while|during|once|until|in case|as long as|provided|for (?:new|existing|legacy|old|small"
+    r"|large|simple)",
     r"如果|若|假如|一旦|期间|的话|情况下|的时候|的日子|(?<![超小同及按随临暂实准定计耗])时(?![间区长序刻效钟延])"
     r"|(?<![应相适恰])当(?![前天日月作成])",
 )
 EXCEPTION_PATTERN = compile_pattern(
-    r"except|exceptions?(?= ?:| to| is| for)|(?:the|an|one|only|sole) exception|exempt|unless|overrid\w+|otherwise"
+    r"(?<!`)except|^\W*exceptions?(?=\W{0,2}:)|(?:the|an|one|only|sole) exception(?!s| (?:type|class|message))|exempt"
+    r"|unless(?! (?:i|asked|told|explicitly|the user)\b)|overrid\w+|otherwise"
+    r"|the (?:one|only) (?:place|case|thing|time)|notwithstanding|regardless of|does(?: not|n['’]t) apply|waived?"
+    r"|carve-out"
     r"|fall ?back|as a last resort|this (?:laptop|machine)|^\W*here",
-    r"例外|除非|除了|除外|除.{1,20}外|豁免|不受.{0,12}限|另有|特例|兜底|本机",
+    r"例外|唯一(?:可以|允许|能)|破例|不在此[列限]|不适用|除非(?!我|用户|明确)|除了|除外|除.{1,20}外|豁免"
+    r"|不受.{0,12}限|另有|特例"
+    r"|兜底|本机",
 )
 OVERRIDE_NOTICE_PATTERN = compile_pattern(
     r"overrid\w+|takes? precedence|(?:this|my) (?:laptop|machine) only", r"覆盖(?!率)|优先于|以本文件为准|仅[限对]?本机"
@@ -77,7 +91,7 @@ ADDITION_PATTERN = compile_pattern(
 RECAP_TITLE_PATTERN = compile_pattern(
     r"check ?lists?|recap|summary|tl;? ?dr|quick (?:ref\w*|start)|cheat ?sheet|reminders?|remember|at a glance|in short"
     r"|takeaways?|definition of done|before (?:you )?(?:finish|commit|submit|merg|push|open)\w*|repeated|overview"
-    r"|golden rules|key (?:rules|points)|final check\w*|self.?(?:check|review)",
+    r"|golden rules|key (?:rules|points)|final check\w*|self.?(?:check|review)|^\W*why|rationale",
     r"清单|检查[表项]|自查|自检|总结|小结|速查|摘要|要点|再次|重申|回顾|概[述览要]|快速(?:开始|参考)|(?:提交|合并"
     r"|发布|收工)前",
 )
@@ -113,12 +127,12 @@ REJECTED_NAME_PATTERN = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 USED_NAME_PATTERN = re.compile(
-    rf"(?:\b(?:uses?|using|run|with|via|is)(?: only)? |[用是]\s*|[:：]\s*)({_NAME})", re.IGNORECASE | re.ASCII
+    rf"(?:\b(?:uses?|using|run|with|via|is)(?: only| the)? |[用是]\s*|[:：]\s*)({_NAME})", re.IGNORECASE | re.ASCII
 )
 CHANGE_PATTERN = compile_pattern(
     r"(?<!for )(?<!right )(?<!until )(?<!just )now|from (?:here|today) on|going forward|no longer|any ?more|took over"
     r"|(?:we|i|ha(?:s|ve)|\w+['’]ve) (?:switched|migrated|moved|changed|upgraded|replaced|given up|quit|dropped"
-    r"|stopped)"
+    r"|stopped)|changed my mind"
     r"|^\W*(?:switched|migrated|moved|upgraded) (?:to|from)|^\W*(?:update|correction)(?=\W{0,3}[:(\d])",
     r"现已|现改|即日起|从今|今后|从现在|^以后|不再|作废|改用|^\W*(?:更新|更正)\W|现在(?:都|统一|改|只|一律)"
     r"|已经?.{0,4}(?:取消|交接|接手|迁|升|取代|[退停换改搬戒])",

@@ -50,13 +50,16 @@ def group_conflicts(pairs: Iterable[RulePair]) -> dict[RulePair, list[Rule]]:
     """Return one pair for each problem, the strongest, with the other rules that confidently conflict with it."""
     groups: dict[RulePair, list[Rule]] = {}
     owners: dict[Rule, RulePair] = {}
+    owners_by_blocks: dict[tuple[tuple[str, int], ...], RulePair] = {}
     for pair in sorted(pairs, key=lambda pair: (-pair.score, pair.first.index, pair.second.index)):
         rules = (pair.first, pair.second)
-        owner = owners.get(pair.first) or owners.get(pair.second)
+        blocks = tuple((rule.statement.path, rule.statement.block_line) for rule in rules)
+        owner = owners.get(pair.first) or owners.get(pair.second) or owners_by_blocks.get(blocks)
         if owner is None:
             groups[pair] = []
+            owners_by_blocks[blocks] = pair
             owners |= dict.fromkeys(rules, pair)
-        elif pair.severity == "warning":
+        elif pair.score >= thresholds.RELATED_RULE_SCORE:
             new_rules = [rule for rule in rules if rule not in owners]
             groups[owner] += new_rules
             owners |= dict.fromkeys(new_rules, owner)

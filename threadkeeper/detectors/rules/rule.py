@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from threadkeeper.core.instructions import InstructionFile, Statement
 from threadkeeper.detectors.rules import phrases, thresholds
 from threadkeeper.detectors.rules.dates import DateSpan, find_dates, remove_dates
@@ -27,6 +29,10 @@ _REFERENCE_PATTERN = re.compile(
     re.IGNORECASE,
 )
 _INSIGNIFICANT_PATTERN = re.compile(r"[\s`,，、]+|\*\*|[.。!！;；]+(?=\W*$)")
+_CLAUSE_END_PATTERN = re.compile(r"[,;，；。]|[:：] ")
+_PROPER_NOUN_PATTERN = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+_LATIN_WORD_PATTERN = re.compile(r"[A-Za-z]{2,}")
+_HAN_PATTERN = re.compile(r"[\u3400-\u9fff]")
 _OPENING_STATEMENT_COUNT = 2
 _MAX_NEGATIVE_TITLE_TERM_COUNT = 2
 
@@ -45,6 +51,15 @@ class Rule:
     @cached_property
     def text(self) -> str:
         return self.statement.text.replace("**", "")[: thresholds.MAX_RULE_LENGTH]
+
+    @cached_property
+    def model_input(self) -> str:
+        """The contextual text with shortened headings, which would use up the model's tokens and time."""
+        headings = (
+            heading.encode()[: thresholds.MAX_HEADING_BYTES].decode(errors="ignore")
+            for heading in self.statement.headings
+        )
+        return replace(self.statement, headings=tuple(headings)).contextual_text
 
     @cached_property
     def prose(self) -> str:
@@ -89,6 +104,20 @@ class Rule:
         return frozenset(CODE_SPAN_PATTERN.findall(self.content))
 
     @cached_property
+    def names(self) -> frozenset[str]:
+        """Its code spans and proper nouns, which in Chinese text are all Latin words."""
+        pattern = _LATIN_WORD_PATTERN if self.has_han else _PROPER_NOUN_PATTERN
+        return self.literals | {name.casefold() for name in pattern.findall(remove_dates(self.prose))}
+
+    @cached_property
+    def han_characters(self) -> frozenset[str]:
+        return frozenset(_HAN_PATTERN.findall("".join(self.terms)))
+
+    @property
+    def has_han(self) -> bool:
+        return bool(self.han_characters)
+
+    @cached_property
     def negation_count(self) -> int:
         return len(phrases.NEGATION_PATTERN.findall(self.prose))
 
@@ -99,6 +128,12 @@ class Rule:
     @cached_property
     def is_negative(self) -> bool:
         return self.negation_count > 0 or self.has_negative_title
+
+    @cached_property
+    def is_prohibition(self) -> bool:
+        """Whether its main clause is negative. `Use X, not Y` is no prohibition."""
+        main_clause = _CLAUSE_END_PATTERN.split(self.prose, maxsplit=1)[0]
+        return self.has_negative_title or phrases.NEGATION_PATTERN.search(main_clause) is not None
 
     @cached_property
     def has_clear_polarity(self) -> bool:
@@ -155,9 +190,17 @@ class Rule:
         return self.has_phrase(phrases.FUTURE_PATTERN)
 
     @cached_property
-    def is_conditional(self) -> bool:
+    def condition(self) -> str | None:
+        """The clause that makes it conditional: its own, its nearest title's or that of its item's first sentence."""
         texts = (self.prose, *self.titles[-1:], self.opening.prose if self.opening else "")
-        return any(map(phrases.CONDITION_PATTERN.search, texts))
+        for clause in (clause for text in texts for clause in _CLAUSE_END_PATTERN.split(text.casefold())):
+            if match := phrases.CONDITION_PATTERN.search(clause):
+                return clause[match.start() :] if match[0].isascii() else clause
+        return None
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.condition is not None
 
     @cached_property
     def is_exception(self) -> bool:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -18,6 +19,7 @@ from threadkeeper.detectors.rules.vocabulary import (
 )
 
 _GLOBAL_LAYERS = ("managed", "user")
+_PATH_PATTERN = re.compile(r"(?<![\w/])[a-z_.@][\w.-]*/", re.ASCII)
 
 
 def are_loaded_together(first: Statement, second: Statement) -> bool:
@@ -55,6 +57,8 @@ class ContextComparer:
             return 0.0
         first_titles, second_titles = _list_own_titles(first, second), _list_own_titles(second, first)
         if have_different_members(*(SCOPES.find_members(" ".join(titles)) for titles in (first_titles, second_titles))):
+            return None
+        if all(any(map(_PATH_PATTERN.search, titles)) for titles in (first_titles, second_titles)):
             return None
         weights = (self._weigh_titles(first, second), self._weigh_titles(second, first))
         if all(weights) and self._are_parallel(first, second):

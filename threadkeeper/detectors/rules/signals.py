@@ -1,11 +1,18 @@
 """Weighs what the structure and the wording of two rules say for and against each relation."""
 
+import math
+from collections.abc import Iterable
+
 from threadkeeper.detectors.rules import phrases, thresholds
+from threadkeeper.detectors.rules.candidates import Proximity
 from threadkeeper.detectors.rules.rule import Rule
 from threadkeeper.detectors.rules.scope import can_remove_either, have_same_reach
-from threadkeeper.detectors.rules.terms import compute_overlap
+from threadkeeper.detectors.rules.terms import collect_terms
 from threadkeeper.detectors.rules.vocabulary import have_different_members
 from threadkeeper.detectors.rules.wording import Basis, rejects_used_name
+
+type _Signal = tuple[bool, float]
+"""Whether a pair has the signal, and its weight."""
 
 
 def can_conflict(first: Rule, second: Rule) -> bool:
@@ -38,39 +45,24 @@ def compute_wording_weight(first: Rule, second: Rule, basis: Basis, context_weig
         (first.is_history != second.is_history, thresholds.HISTORY_WEIGHT),
         (have_different_members(first.qualifiers, second.qualifiers), thresholds.QUALIFIER_WEIGHT),
     )
-    weight = thresholds.WORDING_PENALTY_FACTOR * sum(weight for is_present, weight in signals if is_present)
+    weight = thresholds.WORDING_PENALTY_FACTOR * _sum_weights(signals)
     return weight + (thresholds.PRIVATE_COPY_WEIGHT if _is_private_copy(first, second) else 0.0)
 
 
-def compute_conflict_weight(first: Rule, second: Rule) -> float:
-    """Return the sum of the weights of the signals that the pair has."""
-    is_update = first.is_update != second.is_update or _have_different_stamps(first, second)
-    is_similar = compute_overlap(first.terms, second.terms) >= thresholds.MIN_TERM_OVERLAP
-    has_changed_number = bool(first.numbers and second.numbers) and set(first.numbers).isdisjoint(second.numbers)
-    is_agreement = bool(first.choices & second.choices or first.rejected_names & second.rejected_names)
-    signals = (
-        (is_update, thresholds.UPDATE_WEIGHT),
-        (rejects_used_name(first, second) or rejects_used_name(second, first), thresholds.REPLACEMENT_WEIGHT),
-        (have_different_members(first.choices, second.choices), thresholds.EXCLUSIVE_CHOICE_WEIGHT),
-        (has_changed_number and bool(first.terms & second.terms), thresholds.CHANGED_NUMBER_WEIGHT),
-        (is_similar and first.is_negative != second.is_negative, thresholds.OPPOSITE_POLARITY_WEIGHT),
-        (is_agreement and not has_changed_number, thresholds.AGREEMENT_WEIGHT),
-        (first.is_conditional or second.is_conditional, thresholds.CONDITION_WEIGHT),
-        (first.is_exception or second.is_exception, thresholds.EXCEPTION_WEIGHT),
-        (have_different_members(first.qualifiers, second.qualifiers), thresholds.QUALIFIER_WEIGHT),
-        (first.is_history or second.is_history, thresholds.HISTORY_WEIGHT),
-        (second.has_phrase(phrases.ADDITION_PATTERN), thresholds.ADDITION_WEIGHT),
-        (_are_nearby(first, second) and not is_update, thresholds.NEARBY_WEIGHT),
-        (first.is_reference and not is_update, thresholds.REFERENCE_WEIGHT),
-        (second.is_reference and not is_update, thresholds.REFERENCE_WEIGHT),
-    )
-    return sum(weight for is_present, weight in signals if is_present)
+def compute_proximity_weight(proximity: Proximity) -> float:
+    return thresholds.MUTUAL_NEIGHBOR_WEIGHT if proximity.is_mutual else 0.0
 
 
-def compute_duplicate_weight(first: Rule, second: Rule) -> float:
+def compute_conflict_weight(first: Rule, second: Rule, rule_count: int) -> float:
+    """Return the sum of the weights of the signals that the pair has, among `rule_count` rules."""
+    signals = (*_list_change_signals(first, second), *_list_restriction_signals(first, second))
+    return _sum_weights(signals) + thresholds.CONFLICT_SIZE_WEIGHT * _compute_size_factor(rule_count)
+
+
+def compute_duplicate_weight(first: Rule, second: Rule, rule_count: int) -> float:
     has_different_values = (
-        set(first.numbers) != set(second.numbers)
-        or bool(first.literals - second.literals and second.literals - first.literals)
+        (bool(first.numbers and second.numbers) and set(first.numbers) != set(second.numbers))
+        or _differ_mutually(first.literals, second.literals)
         or have_different_members(first.choices, second.choices)
     )
     signals = (
@@ -78,10 +70,83 @@ def compute_duplicate_weight(first: Rule, second: Rule) -> float:
         (have_different_members(first.qualifiers, second.qualifiers), thresholds.QUALIFIER_WEIGHT),
         (bool(first.opening or second.opening), thresholds.CONTINUATION_WEIGHT),
         (_is_private_copy(first, second), thresholds.PRIVATE_COPY_WEIGHT),
-        (first.is_reference, thresholds.REFERENCE_WEIGHT),
-        (second.is_reference, thresholds.REFERENCE_WEIGHT),
+        (not (first.is_directive or second.is_directive), thresholds.DESCRIPTION_WEIGHT),
+        (first.has_update_wording != second.has_update_wording, -thresholds.UPDATE_WEIGHT),
+        (first.is_reference or second.is_reference, thresholds.REFERENCE_WEIGHT),
     )
+    return _sum_weights(signals) + thresholds.DUPLICATE_SIZE_WEIGHT * _compute_size_factor(rule_count)
+
+
+def _list_change_signals(first: Rule, second: Rule) -> Iterable[_Signal]:
+    """Return the signals that the two rules give different values to one subject."""
+    is_cross_language = first.has_han != second.has_han
+    is_related = is_cross_language or _share_wording(first, second)
+    has_update_wording = first.has_update_wording != second.has_update_wording
+    has_changed_number = _differ_mutually(frozenset(first.numbers), frozenset(second.numbers))
+    has_changed_name = _differ_mutually(first.names, second.names)
+    is_agreement = bool(first.choices & second.choices or first.rejected_names & second.rejected_names)
+    is_opposite = first.is_negative != second.is_negative
+    return (
+        (not is_related, thresholds.NO_SHARED_WORDING_WEIGHT),
+        (is_cross_language, thresholds.CROSS_LANGUAGE_WEIGHT),
+        (has_update_wording, thresholds.UPDATE_WEIGHT),
+        (_is_update(first, second) and not has_update_wording, thresholds.DATED_WEIGHT),
+        (rejects_used_name(first, second) or rejects_used_name(second, first), thresholds.REPLACEMENT_WEIGHT),
+        (is_related and have_different_members(first.choices, second.choices), thresholds.EXCLUSIVE_CHOICE_WEIGHT),
+        (is_related and has_changed_number, thresholds.CHANGED_NUMBER_WEIGHT),
+        (is_agreement and not has_changed_number and not is_opposite, thresholds.AGREEMENT_WEIGHT),
+        (first.is_prohibition and second.is_prohibition, thresholds.TWO_PROHIBITIONS_WEIGHT),
+        (is_opposite and has_changed_name and not _is_update(first, second), thresholds.OTHER_OBJECT_WEIGHT),
+    )
+
+
+def _list_restriction_signals(first: Rule, second: Rule) -> Iterable[_Signal]:
+    """Return the signals that the two rules apply to different situations."""
+    is_update = _is_update(first, second)
+    return (
+        (_has_own_condition(first, second) and not is_update, thresholds.CONDITION_WEIGHT),
+        (_has_own_condition(second, first) and not is_update, thresholds.CONDITION_WEIGHT),
+        (first.is_exception or second.is_exception, thresholds.EXCEPTION_WEIGHT),
+        (have_different_members(first.qualifiers, second.qualifiers), thresholds.QUALIFIER_WEIGHT),
+        (first.is_history or second.is_history, thresholds.HISTORY_WEIGHT),
+        (second.has_phrase(phrases.ADDITION_PATTERN), thresholds.ADDITION_WEIGHT),
+        (_are_nearby(first, second) and not is_update, thresholds.NEARBY_WEIGHT),
+        (first.is_reference and second.is_reference and not is_update, thresholds.REFERENCE_WEIGHT),
+        (max(len(first.terms), len(second.terms)) > thresholds.MAX_SIMPLE_TERM_COUNT, thresholds.LONG_RULE_WEIGHT),
+    )
+
+
+def _sum_weights(signals: Iterable[_Signal]) -> float:
     return sum(weight for is_present, weight in signals if is_present)
+
+
+def _compute_size_factor(rule_count: int) -> float:
+    """Among more rules, more pairs get a high score by chance."""
+    return math.log(
+        min(max(rule_count, thresholds.SMALL_RULE_COUNT), thresholds.LARGE_RULE_COUNT) / thresholds.SMALL_RULE_COUNT
+    )
+
+
+def _is_update(first: Rule, second: Rule) -> bool:
+    has_update_wording = first.has_update_wording != second.has_update_wording
+    return has_update_wording or first.is_update != second.is_update or _have_different_stamps(first, second)
+
+
+def _differ_mutually(first: frozenset[str], second: frozenset[str]) -> bool:
+    return bool(first - second and second - first)
+
+
+def _share_wording(first: Rule, second: Rule) -> bool:
+    shared_characters = first.han_characters & second.han_characters
+    return bool(first.terms & second.terms) or len(shared_characters) >= thresholds.MIN_TERM_COUNT
+
+
+def _has_own_condition(rule: Rule, other: Rule) -> bool:
+    """Return whether `rule` has a condition that `other` neither repeats nor has as its subject."""
+    if rule.condition is None or rule.condition == other.condition:
+        return False
+    terms = collect_terms(phrases.CONDITION_PATTERN.sub(" ", rule.condition))
+    return other.condition is not None or len(terms & other.terms) <= len(terms) * thresholds.MAX_SHARED_CONDITION_RATIO
 
 
 def _is_private_copy(first: Rule, second: Rule) -> bool:

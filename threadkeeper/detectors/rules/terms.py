@@ -19,9 +19,11 @@ _NUMBER_PATTERN = re.compile(r"(?<![A-Za-z\d_])v?(\d+(?:[.:]\d+)*)", re.ASCII)
 _THOUSANDS_SEPARATOR_PATTERN = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _ENGLISH_NUMBERS = {
     word: str(number)
-    for number, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), start=2)  # noqa: SIM905
+    for number, word in enumerate("one two three four five six seven eight nine ten eleven twelve".split(), start=1)  # noqa: SIM905
 } | {"twice": "2", "fifteen": "15", "twenty": "20", "thirty": "30", "forty": "40", "fifty": "50", "sixty": "60"}
-_ENGLISH_NUMBER_PATTERN = re.compile(rf"\b(?:{'|'.join(_ENGLISH_NUMBERS)})\b", re.ASCII)
+_ENGLISH_NUMBER_PATTERN = re.compile(
+    rf"\b(?:{'|'.join(_ENGLISH_NUMBERS)})\b(?<!no one)(?<!the one)(?<!this one)(?<!new one)(?! of\b)", re.ASCII
+)
 _CHINESE_NUMBER_PATTERN = re.compile(
     r"(?!一[个次条句行])[一二两三四五六七八九十][零一二两三四五六七八九十百千]{0,6}(?=[个次条行层天秒分点字句位页份张人岁周年元块倍]|小时|毫秒|公里)"
 )

@@ -1,46 +1,68 @@
 """Every tuned number of the rule detectors. A score or a weight is in log-odds."""
 
-WARNING_SCORE = 2.5
-HINT_SCORE = 1.0
-ADJUDICATION_SCORE = 4.0
+WARNING_SCORE = 1.0
+HINT_SCORE = 0.0
+ADJUDICATION_SCORE = 2.5
 """The Anthropic back end, if it is enabled, decides the findings that score less."""
-CERTAIN_SCORE = 8.0
+RELATED_RULE_SCORE = 2.5
+"""A conflict cites a third rule only with this score."""
+CERTAIN_SCORE = 6.5
 """The score of a pair that its wording decides, before the weights of its context."""
-MAX_MODEL_SCORE = 5.0
-REVERSE_CHECK_SCORE = -1.0
+MAX_MODEL_SCORE = 3.0
+"""The limit on one direction's score, so that the model cannot outweigh a stated restriction."""
+REVERSE_CHECK_SCORE = -1.5
 """A pair that scores less in one direction is not scored in the other."""
 
+# Signals for both relations.
+MUTUAL_NEIGHBOR_WEIGHT = 0.7
+
 # Signals for a conflict.
-UPDATE_WEIGHT = 2.0
-REPLACEMENT_WEIGHT = 2.0
-EXCLUSIVE_CHOICE_WEIGHT = 2.0
+UPDATE_WEIGHT = 1.5
+DATED_WEIGHT = 0.6
+REPLACEMENT_WEIGHT = 1.5
+EXCLUSIVE_CHOICE_WEIGHT = 1.2
 CHANGED_NUMBER_WEIGHT = 1.0
-OPPOSITE_POLARITY_WEIGHT = 0.5
 
 # Signals against a conflict.
-AGREEMENT_WEIGHT = -2.5
+NO_SHARED_WORDING_WEIGHT = -1.0
+CROSS_LANGUAGE_WEIGHT = -0.5
+AGREEMENT_WEIGHT = -1.0
+TWO_PROHIBITIONS_WEIGHT = -1.2
+OTHER_OBJECT_WEIGHT = -1.0
+"""One rule requires a thing, and the other forbids another thing."""
 CONDITION_WEIGHT = -2.0
-EXCEPTION_WEIGHT = -4.0
-QUALIFIER_WEIGHT = -3.0
+EXCEPTION_WEIGHT = -3.0
+QUALIFIER_WEIGHT = -2.5
 HISTORY_WEIGHT = -3.0
-ADDITION_WEIGHT = -2.0
+ADDITION_WEIGHT = -1.5
+NEARBY_WEIGHT = -2.5
+LONG_RULE_WEIGHT = -1.0
+CONFLICT_SIZE_WEIGHT = -0.5
 
 # Signals against a duplicate.
-DIFFERENT_VALUE_WEIGHT = -3.0
+DIFFERENT_VALUE_WEIGHT = -2.5
+DESCRIPTION_WEIGHT = -0.5
 CONTINUATION_WEIGHT = -1.5
 """A later sentence of a list item depends on the first one."""
 PRIVATE_COPY_WEIGHT = -6.0
 """A project file repeats a user-wide rule for the rest of the team."""
+DUPLICATE_SIZE_WEIGHT = -1.0
 
 # Signals against both.
 TOPIC_HEADING_WEIGHT = -0.5
 DISTINCT_HEADING_WEIGHT = -1.5
 DISTINCT_LEAD_IN_WEIGHT = -2.5
-NEARBY_WEIGHT = -2.0
 REFERENCE_WEIGHT = -1.5
+CONTEXT_FACTOR = 0.4
+"""Multiplies the weights of headings and lead-ins where the model reads them too."""
 WORDING_PENALTY_FACTOR = 4.0
 """Multiplies the signals against a pair with equal wording, which parallel sections and catalogs often have."""
 
+SMALL_RULE_COUNT = 15
+LARGE_RULE_COUNT = 110
+"""A size weight applies to the logarithm of the number of rules, within these two bounds."""
+MAX_SIMPLE_TERM_COUNT = 24
+MAX_SHARED_CONDITION_RATIO = 0.2
 NEARBY_STATEMENT_COUNT = 2
 MIN_TERM_COUNT = 2
 MIN_TERM_OVERLAP = 0.4
@@ -53,12 +75,14 @@ MAX_ADJUDICATION_COUNT = 20
 
 # Bounds on the work. One relation takes about as long as two embeddings.
 MAX_RULE_LENGTH = 600
+MAX_HEADING_BYTES = 48
 MAX_POSTING_COUNT = 40
 LEXICAL_NEIGHBOR_COUNT = 4
-NEIGHBOR_COUNT = 3
+NEIGHBOR_COUNT = 2
 RETRIEVED_NEIGHBOR_COUNT = 8
-MIN_SIMILARITY = 0.15
+MAX_SIMILARITY = 0.4
+MIN_PRIORITY = 0.0
 PRIORITY_PER_WEIGHT = 0.05
 """The similarity that one unit of a pair's weights is worth when the pairs compete for the model's time."""
-BASE_PAIR_COUNT = 24
-PAIRS_PER_RULE = 0.7
+BASE_PAIR_COUNT = 8
+PAIRS_PER_RULE = 0.35
