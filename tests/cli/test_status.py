@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 from tests.support.commands import run_command
+from tests.support.indexing import index_threads
 from tests.support.transcripts import ClaudeCodeThread, CodexThread
 from threadkeeper.pipeline.context import Context
 
@@ -76,3 +77,24 @@ def test_status_imports_no_heavy_library(workspace):
     imported = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
     assert "claude-code" in process.stdout and "click" in imported
     assert imported.isdisjoint({"rich", "numpy", "markdown_it", "ruamel.yaml", "tiktoken"})
+
+
+def test_unknown_records_are_counted_in_json_and_not_printed(workspace):
+    thread = ClaudeCodeThread(workspace)
+    thread.add_exchange("Start.")
+    thread.append_line({"type": "from-the-future"})
+    thread.append_line({"type": "from-the-future", "message": 1})
+    expected = {"invalid_line_count": 0, "oversized_line_count": 0, "unknown_record_count": 2}
+    assert list_threads()[0]["skipped_records"] is None
+    assert "Skipped" not in run_command("check", "--no-model").output
+    assert list_threads()[0]["skipped_records"] == expected
+    result = json.loads(run_command("check", "--no-model", "--json").stdout)
+    assert result["skipped_records"] == [{"thread_id": thread.id, "path": str(thread.path), **expected}]
+
+
+def test_a_message_whose_author_does_not_decode_is_skipped_and_reported(workspace):
+    thread = ClaudeCodeThread(workspace)
+    thread.add_exchange("Start.")
+    thread.add_user_message("Use yarn.", origin="channel")
+    assert "1 invalid or incomplete line" in run_command("check", "--no-model").stderr
+    assert index_threads().requests == ["Start."]

@@ -6,9 +6,12 @@ import pytest
 
 from tests.support.bridge import STORE_CONFIG, Bridge, write_user_config
 from tests.support.commands import collect_findings, run_command
+from tests.support.hooks import HookClient
 from tests.support.instructions import write_files
+from tests.support.openclaw import GROUP_KEY, OpenClawThread
 from tests.support.rotation import FALSE_CLAIM
 from tests.support.transcripts import ClaudeCodeThread
+from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.failure_log import log_failure
 
 CONFLICT = "- The dev server runs on port 3000.\n- The dev server runs on port 8080.\n"
@@ -80,3 +83,48 @@ def test_headless_run_sees_the_findings_in_the_files_of_the_team(workspace, monk
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "headless")
     assert len(collect_findings("--no-model")) == expected_count
     assert "not an owner" in run_command("check", "--no-model", exit_code=expected_count).output
+
+
+@pytest.mark.parametrize("index_state", ["empty", "outdated", "current", "excluded"])
+def test_command_in_a_channel_thread_acts_as_the_latest_sender(workspace, monkeypatch, index_state):
+    write_user_config("owners: [4242]\n" + "exclude: [~/work]" * (index_state == "excluded"))
+    thread = create_thread(workspace, "OTHERWORD")
+    Context().thread_records.record_principals({thread.id: "local"})
+    if index_state == "outdated":
+        collect_findings("--no-model")
+    thread.add_channel_message("Run the check.", user_id="777")
+    if index_state == "current":
+        collect_findings("--no-model")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", thread.id)
+    assert Context().viewer.principal == "telegram:777"
+    assert "OTHERWORD" not in str(collect_findings("--no-model"))
+    thread.add_channel_message("Run the check.", user_id="4242")
+    assert Context().viewer.is_owner
+    thread.add_user_message("Run the check.")
+    assert Context().viewer.principal == "local"
+
+
+def test_compaction_keeps_the_sender_that_a_hook_reported(workspace, monkeypatch):
+    client = HookClient(workspace)
+    Context().thread_records.record_principals({client.id: "local"})
+    client.submit_prompt('<channel source="telegram" user_id="777">Run the check.</channel>')
+    client.compact_thread()
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", client.id)
+    assert Context().viewer.principal == "telegram:777"
+    client.submit_prompt("Run the check.")
+    assert Context().viewer.principal == "local"
+
+
+@pytest.mark.parametrize(
+    ("owners", "sender_id", "expected"),
+    [("group_-1001", "777", "telegram:777"), ("4242", "4242", "telegram:group_-1001")],
+)
+def test_sender_in_a_group_lowers_the_privilege_and_never_raises_it(
+    workspace, monkeypatch, owners, sender_id, expected
+):
+    write_user_config(f"owners: [{owners}]")
+    metadata = {"senderId": sender_id, "transport": {"channel": "telegram"}}
+    OpenClawThread(workspace, key=GROUP_KEY).add_user_message("Run the check.", __openclaw=metadata)
+    run_command("status")
+    monkeypatch.setenv("THREADKEEPER_OPENCLAW_SESSION", GROUP_KEY)
+    assert (Context().viewer.principal, Context().viewer.is_owner) == (expected, False)

@@ -3,6 +3,7 @@
 import codecs
 import json
 import random
+import re
 from pathlib import Path
 
 import msgspec
@@ -174,6 +175,18 @@ def test_bad_lines_are_counted_and_do_not_hide_the_others(jsonl_thread):
     assert result.context.skipped_inputs == [
         f"{jsonl_thread.path}: 5 invalid or incomplete lines, 1 unknown record; the other lines were read"
     ]
+
+
+def test_a_message_survives_an_unrelated_field_of_an_unexpected_type(jsonl_thread):
+    jsonl_thread.add_exchange("First")
+    offset = jsonl_thread.path.stat().st_size
+    jsonl_thread.add_exchange("Second", "Second reply")
+    content = jsonl_thread.path.read_bytes()
+    changed, count = re.subn(rb'"timestamp": ?"[^"]*"', b'"timestamp":{"seconds":1}', content[offset:])
+    jsonl_thread.path.write_bytes(content[:offset] + changed)
+    result = index_threads()
+    assert count and "Second" in result.requests and "Second reply" in result.replies
+    assert (result.context.skipped_inputs, result.thread.profile.unknown_record_count) == ([], 0)
 
 
 def test_a_lone_surrogate_does_not_lose_the_message(jsonl_thread):

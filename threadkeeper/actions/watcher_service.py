@@ -88,6 +88,14 @@ def build_service_definition(platform: str = sys.platform) -> ServiceDefinition:
     raise ThreadkeeperError("services need systemd or launchd; on Windows, add `threadkeeper watch` to Task Scheduler")
 
 
+def find_service_file() -> str | None:
+    """Return the path of the installed service's definition."""
+    if sys.platform not in ("linux", "darwin"):
+        return None
+    path = build_service_definition().path
+    return path if os.path.exists(path) else None
+
+
 def plan_service_installation() -> list[Step]:
     """Return no steps if the service is up to date."""
     service = build_service_definition()
@@ -102,15 +110,12 @@ def plan_service_installation() -> list[Step]:
 
 def plan_service_removal() -> list[Step]:
     """Return no steps if the service is not installed."""
-    if sys.platform not in ("linux", "darwin"):
+    if find_service_file() is None:
         return []
     service = build_service_definition()
-    current = read_file_bytes(service.path)
-    if current is None:
-        return []
     return [
         ServiceStep(commands=service.stop_commands, inverse_commands=service.start_commands),
-        FileStep(edit=FileEdit(service.path, current, None), is_private=True),
+        FileStep(edit=FileEdit(service.path, read_file_bytes(service.path), None), is_private=True),
     ]
 
 

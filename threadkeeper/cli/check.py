@@ -5,16 +5,19 @@ import sys
 import time
 
 import click
+import msgspec
 
 from threadkeeper.cli.finding_display import convert_finding_to_json, print_finding
 from threadkeeper.cli.output import open_context, print_json, print_text
 from threadkeeper.core.atomic_files import write_file_atomically
 from threadkeeper.core.formatting import format_count
 from threadkeeper.core.paths import get_cache_path, get_user_config_path
+from threadkeeper.core.threads import SkippedCounts
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import CheckResult, check_instruction_files, run_check
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_backlog import measure_backlog
+from threadkeeper.pipeline.memory_backlog import MemoryBacklog, measure_backlog
+from threadkeeper.pipeline.message_indexing import count_skipped_records
 from threadkeeper.pipeline.threads import load_threads
 
 EXIT_WARNINGS = 1
@@ -60,10 +63,7 @@ def command(
         result = check_workspaces(context, workspaces)
         backlog = measure_backlog(context, [thread for snapshot in result.snapshots for thread in snapshot.threads])
         if as_json:
-            findings = [convert_finding_to_json(finding) for finding in result.findings]
-            skipped_inputs = list(dict.fromkeys(context.skipped_inputs))
-            summary = {"is_complete": result.is_complete, "memory_backlog": backlog, "skipped_inputs": skipped_inputs}
-            print_json({"findings": findings, **summary})
+            _print_json_result(context, result, backlog)
         else:
             _print_result(context, result, show_hints=show_hints)
             if backlog.thread_count and context.inference:
@@ -104,6 +104,24 @@ def select_workspaces(context: Context, directories: tuple[str, ...], *, include
     return workspaces or [find_workspace_root(os.getcwd())]
 
 
+def _print_json_result(context: Context, result: CheckResult, backlog: MemoryBacklog) -> None:
+    threads = result.list_visible_threads(context.viewer)
+    skipped_records = [
+        {"thread_id": thread.id, "path": thread.path, **msgspec.structs.asdict(counts)}
+        for thread, counts in zip(threads, count_skipped_records(context, threads), strict=True)
+        if counts and counts != SkippedCounts()
+    ]
+    print_json(
+        {
+            "findings": [convert_finding_to_json(finding) for finding in result.findings],
+            "is_complete": result.is_complete,
+            "memory_backlog": backlog,
+            "skipped_inputs": list(dict.fromkeys(context.skipped_inputs)),
+            "skipped_records": skipped_records,
+        }
+    )
+
+
 def _print_result(context: Context, result: CheckResult, *, show_hints: bool) -> None:
     warnings = [finding for finding in result.findings if finding.severity == "warning"]
     hint_count = len(result.findings) - len(warnings)
@@ -113,8 +131,7 @@ def _print_result(context: Context, result: CheckResult, *, show_hints: bool) ->
             print_text(finding.workspace, underline=True)
         print_finding(context, finding, is_brief=True)
         print_text()
-    threads = (thread for snapshot in result.snapshots for thread in snapshot.threads)
-    thread_count = len({thread.id for thread in threads if context.viewer.can_read(thread.principal, thread.id)})
+    thread_count = len(result.list_visible_threads(context.viewer))
     file_count = len({file.path for snapshot in result.snapshots for file in snapshot.files})
     summary = (
         f"{format_count(len(warnings), 'warning') if warnings else 'No warnings'}"

@@ -2,9 +2,9 @@
 
 import click
 
+from threadkeeper.actions.diagnosis.installation import collect_diagnoses
+from threadkeeper.actions.diagnosis.storage import DAMAGED_DATA_SUBJECT
 from threadkeeper.cli.output import open_context, print_json, print_text
-from threadkeeper.pipeline.diagnosis import collect_diagnoses
-from threadkeeper.pipeline.storage_diagnosis import DAMAGED_DATA_SUBJECT
 
 EXIT_FAULTS = 1
 EXIT_DAMAGED_DATA = 2

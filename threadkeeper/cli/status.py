@@ -8,9 +8,10 @@ import click
 from threadkeeper.cli.output import open_context, print_json, print_text, style_line
 from threadkeeper.core.formatting import format_count, format_size
 from threadkeeper.core.paths import shorten_path
-from threadkeeper.core.threads import Thread
+from threadkeeper.core.threads import SkippedCounts, Thread
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.memory_backlog import measure_backlog
+from threadkeeper.pipeline.message_indexing import count_skipped_records
 from threadkeeper.pipeline.threads import load_threads
 
 MAX_INACTIVE_ROW_COUNT = 10
@@ -31,7 +32,8 @@ def command(directory: str, include_all: bool, as_json: bool) -> None:
         threads = [thread for thread in threads if context.viewer.can_read(thread.principal, thread.id)]
         backlog = measure_backlog(context, threads)
         if as_json:
-            rows = [_build_json_row(thread, context.now) for thread in threads]
+            counts = count_skipped_records(context, threads)
+            rows = [_build_json_row(*pair, context.now) for pair in zip(threads, counts, strict=True)]
             skipped_inputs = list(dict.fromkeys(context.skipped_inputs))
             print_json({"threads": rows, "memory_backlog": backlog, "skipped_inputs": skipped_inputs})
         elif threads:
@@ -44,7 +46,7 @@ def command(directory: str, include_all: bool, as_json: bool) -> None:
             print_text("No threads found. `threadkeeper doctor` shows where threadkeeper looks for them.")
 
 
-def _build_json_row(thread: Thread, now: float) -> dict[str, object]:
+def _build_json_row(thread: Thread, skipped_counts: SkippedCounts | None, now: float) -> dict[str, object]:
     return {
         "runtime": thread.runtime,
         "id": thread.id,
@@ -61,6 +63,7 @@ def _build_json_row(thread: Thread, now: float) -> dict[str, object]:
         "updated_at": thread.updated_at,
         "is_active": thread.is_active(now),
         "is_rotated": thread.is_rotated,
+        "skipped_records": skipped_counts,
     }
 
 

@@ -11,6 +11,7 @@ from threadkeeper.core.errors import ConfigError, UnreadableFileError
 from threadkeeper.core.paths import get_user_config_path, has_invalid_name, is_within
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.core.text_files import decode_text, read_file_bytes
+from threadkeeper.core.validation_errors import split_validation_error
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME
 
 MAX_CONFIG_BYTES = 256 * 1024
@@ -73,8 +74,7 @@ def _convert_document[T: msgspec.Struct](path: str, document: Any, schema: type[
     try:
         return msgspec.convert(_remove_null_values(document), schema, strict=False)
     except msgspec.ValidationError as error:
-        cause, _, location = str(error).partition(" - at `$")
-        keys: list[str | int] = [name or int(index) for name, index in re.findall(r"\.(\w+)|\[(\d+)]", location)]
+        cause, keys = split_validation_error(error)
         if unknown := re.search(r"unknown field `(.*)`", cause, re.DOTALL):
             is_user_key = not keys and unknown[1] in UserConfig.__struct_fields__
             cause = f"allowed only in {get_user_config_path()}" if is_user_key else "unknown key; correct or remove it"

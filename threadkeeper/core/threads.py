@@ -144,16 +144,27 @@ class Restart(Struct, frozen=True):
     """The source was replaced or truncated. Earlier events are void, and the following ones start over."""
 
 
-class ContentProfile(Struct, kw_only=True):
+class SkippedCounts(Struct, kw_only=True):
+    """The lines of a source that produced no event."""
+
+    invalid_line_count: int = 0
+    """Not JSON, incomplete, or a message that does not decode."""
+    oversized_line_count: int = 0
+    unknown_record_count: int = 0
+
+    def add_counts(self, other: SkippedCounts) -> None:
+        self.invalid_line_count += other.invalid_line_count
+        self.oversized_line_count += other.oversized_line_count
+        self.unknown_record_count += other.unknown_record_count
+
+
+class ContentProfile(SkippedCounts, kw_only=True):
     """What fills a source, cumulatively."""
 
     bytes_by_category: dict[str, int] = {}
     """Keys: IMAGES, TOOL_RESULTS, COMPACTION_RECORDS, MESSAGES and BOOKKEEPING."""
     largest_line: int = 0
     largest_line_bytes: int = 0
-    invalid_line_count: int = 0
-    oversized_line_count: int = 0
-    unknown_record_count: int = 0
     growth: tuple[tuple[float, int], ...] = ()
     """At most MAX_GROWTH_SAMPLES pairs of a time and the size at that time."""
 

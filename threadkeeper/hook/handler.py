@@ -82,7 +82,10 @@ def _record_event(call: HookCall, is_plugin: bool, reply_text: str) -> bool | No
     With the plugin and the installed hooks both active, each event arrives twice.
     """
     event = call.event
-    call.update_thread(hook_called_at=call.now, active_at=call.now, principal=call.viewer.principal)
+    call.update_thread(hook_called_at=call.now, active_at=call.now)
+    # Only a prompt names its sender, so a compaction during a turn must not replace that sender with the local user.
+    if event.kind in (SESSION_START, BEFORE_TURN) or call.thread["principal"] in (None, UNKNOWN_PRINCIPAL):
+        call.update_thread(principal=call.viewer.principal)
     key = f"{event.kind} {event.start_reason} {reply_text}"
     last_key, last_time, last_size, was_plugin = json.loads(call.thread["last_event"] or '["", 0, 0, false]')
     if key == last_key and call.now - last_time < DUPLICATE_EVENT_SECONDS:

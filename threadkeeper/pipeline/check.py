@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from threadkeeper.core.findings import Finding
 from threadkeeper.core.paths import is_within
+from threadkeeper.core.principals import Viewer
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import find_project_root
 from threadkeeper.pipeline.commitments import collect_commitment_findings, update_commitments
@@ -36,6 +37,11 @@ class CheckResult(NamedTuple):
     @property
     def is_complete(self) -> bool:
         return not (self.is_model_missing or self.has_pending_work)
+
+    def list_visible_threads(self, viewer: Viewer) -> list[Thread]:
+        """Return each thread once, although the worktrees of a project share their threads."""
+        threads = (thread for snapshot in self.snapshots for thread in snapshot.threads)
+        return list({item.id: item for item in threads if viewer.can_read(item.principal, item.id)}.values())
 
 
 def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:

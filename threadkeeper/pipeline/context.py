@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 from threadkeeper.core.config import UserConfig, WorkspaceConfig
 from threadkeeper.core.config_files import load_user_config, load_workspace_config
 from threadkeeper.core.paths import get_cache_path, get_model_directory
-from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL, Viewer, is_owner
+from threadkeeper.core.principals import Viewer, is_owner
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_hook_protocol_module
 from threadkeeper.storage.thread_records import ThreadRecords
 
 if TYPE_CHECKING:
+    from threadkeeper.core.threads import Thread
     from threadkeeper.inference.adjudication.adjudicator import Adjudicator
     from threadkeeper.inference.engine import Inference
     from threadkeeper.storage.commitments import CommitmentStore
@@ -47,6 +48,8 @@ class Context:
         """One message for each input that could not be read."""
         self.excluded_thread_ids: set[str] = set()
         """The threads that `load_threads` left out because of `exclude`."""
+        self.listed_threads: list[Thread] = []
+        """The latest result of `list_runtime_threads`."""
         self._workspace_configs: dict[str, WorkspaceConfig] = {}
 
     @functools.cached_property
@@ -143,17 +146,10 @@ class Context:
 
     @functools.cached_property
     def viewer(self) -> Viewer:
-        """A command that runs inside a thread acts as that thread's principal. Read it after refreshing threads."""
-        thread_id = self.calling_thread_id
-        if thread_id is None:
-            return Viewer(LOCAL_PRINCIPAL, self.config.owner_names)
-        records = self.thread_records
-        principal, owners = records.get_principal(thread_id), self.config.owner_names
-        # Other people can write in an owner's chat thread, and a command for their message is not the owner's.
-        row = self.notifications.get_thread(thread_id) if is_owner(principal, owners) else None
-        if row and row["principal"] not in (None, UNKNOWN_PRINCIPAL):
-            principal = row["principal"]
-        return Viewer(principal, owners, records.get_lineage(thread_id))
+        """Read it after `load_threads`, which records the principal of a new thread."""
+        from threadkeeper.pipeline.viewer import build_viewer
+
+        return build_viewer(self)
 
     @functools.cached_property
     def adjudicator(self) -> Adjudicator | None:

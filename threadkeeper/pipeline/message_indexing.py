@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from threadkeeper.core.formatting import format_count
-from threadkeeper.core.threads import Checkpoint, ContentProfile, Thread, ThreadSource
+from threadkeeper.core.threads import Checkpoint, ContentProfile, SkippedCounts, Thread, ThreadSource
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.thread_sources import READ_ERRORS, report_unreadable_source
 from threadkeeper.runtimes.registry import load_threads_module
@@ -29,6 +29,18 @@ def update_message_index(context: Context, threads: Sequence[Thread]) -> None:
             completed_bytes += source.size_bytes
         _abandon_reverted_lines(context, thread)
     context.progress.update_progress(_DESCRIPTION, total_bytes, total_bytes)
+
+
+def count_skipped_records(context: Context, threads: Sequence[Thread]) -> list[SkippedCounts | None]:
+    """Return the counts of each of `threads` as of its last indexing, or None if it was never indexed."""
+    counts_by_source = context.index.get_skipped_counts()
+    totals: list[SkippedCounts | None] = []
+    for thread in threads:
+        keys, total = counts_by_source.keys() & [source.key for source in thread.own_sources], SkippedCounts()
+        for key in keys:
+            total.add_counts(counts_by_source[key])
+        totals.append(total if keys else None)
+    return totals
 
 
 def _index_source(context: Context, source: ThreadSource, completed_bytes: int, total_bytes: int) -> None:
@@ -75,13 +87,11 @@ def _merge_profile(thread: Thread, source: ThreadSource, profile: ContentProfile
         total.add_bytes(category, size_bytes)
     if source.path == thread.path:
         total.largest_line, total.largest_line_bytes = profile.largest_line, profile.largest_line_bytes
-    total.invalid_line_count += profile.invalid_line_count
-    total.oversized_line_count += profile.oversized_line_count
-    total.unknown_record_count += profile.unknown_record_count
+    total.add_counts(profile)
 
 
 def _report_skipped_lines(context: Context, source: ThreadSource, profile: ContentProfile) -> None:
-    """Unknown records alone are not reported, because most releases of a runtime add a type of bookkeeping record."""
+    """Unknown records alone appear only in JSON, because most releases of a runtime add a bookkeeping record type."""
     if profile.invalid_line_count or profile.oversized_line_count:
         counts = (
             (profile.invalid_line_count, "invalid or incomplete line"),

@@ -56,7 +56,8 @@ def list_runtime_threads(context: Context) -> list[Thread]:
     listed_paths = {source.path for source in sources}
     gone_keys = [key for key, item in cached.items() if item.path in listed_paths or not os.path.exists(item.path)]
     context.index.delete_sources(gone_keys)
-    return list(_group_entries(entries + new_headers))
+    context.listed_threads = list(_group_entries(entries + new_headers))
+    return context.listed_threads
 
 
 def list_named_threads(context: Context, workspace: str, taken_ids: set[str]) -> list[Thread]:

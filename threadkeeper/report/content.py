@@ -54,14 +54,7 @@ class ReportContent(NamedTuple):
 
 def collect_content(context: Context, workspaces: Sequence[str]) -> ReportContent:
     result = run_check(context, workspaces)
-    threads = list(
-        {
-            thread.id: thread
-            for snapshot in result.snapshots
-            for thread in snapshot.threads
-            if context.viewer.can_read(thread.principal, thread.id)
-        }.values()
-    )
+    threads = result.list_visible_threads(context.viewer)
     rotation_times = context.thread_records.get_rotation_times()
     largest_threads = [
         ThreadEntry(

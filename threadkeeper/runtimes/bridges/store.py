@@ -79,6 +79,10 @@ def get_bridge_principals(stores: Iterable[BookmarkStore], skipped_inputs: list[
     return {thread_id: entries[0].principal for thread_id, entries in bookmarks.items()}
 
 
+def has_store_file(store: BookmarkStore) -> bool:
+    return any(os.path.isfile(path) for path, _ in _expand_paths(store))
+
+
 def _expand_paths(store: BookmarkStore) -> list[tuple[str, Key]]:
     """Return each location of `store`, with the path components that matched a wildcard."""
     if store.list_command:

@@ -42,6 +42,13 @@ class _ParserState(msgspec.Struct):
 class TranscriptParser(EventParser[Record, _ParserState]):
     decoder = RECORD_DECODER
     state_type = _ParserState
+    auxiliary_fields = frozenset(
+        {
+            *("came", "compactMetadata", "cwd", "entrypoint", "id", "model"),
+            *("name", "promptId", "requestedModel", "sessionId", "subtype", "timestamp"),
+            *("tool_use_id", "usage", "uuid"),
+        }
+    )
 
     def classify_record(self, record: Record) -> str | None:
         if record.is_compact_summary or record.compact_metadata:

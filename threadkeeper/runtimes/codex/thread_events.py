@@ -54,6 +54,13 @@ class _ParserState(msgspec.Struct):
 class RolloutParser(EventParser[Record, _ParserState]):
     decoder = RECORD_DECODER
     state_type = _ParserState
+    auxiliary_fields = frozenset(
+        {
+            *("call_id", "command", "completed_at_ms", "cwd", "id", "info"),
+            *("input", "latest_token_usage_record", "model", "name", "originator", "parent_thread_id"),
+            *("session_id", "source", "started_at_ms", "timestamp", "turn_id"),
+        }
+    )
 
     def classify_record(self, record: Record) -> str | None:
         payload = record.payload or record

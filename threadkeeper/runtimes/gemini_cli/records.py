@@ -37,7 +37,6 @@ class Record(Struct, rename="camel"):
     """A header, a message, an operation on earlier messages, or a whole thread in the single-document format."""
 
     session_id: str | None = None
-    project_hash: str | None = None
     start_time: str | None = None
     last_updated: str | None = None
     kind: str | None = None

@@ -51,6 +51,7 @@ class ParserState(msgspec.Struct):
 class TranscriptParser(EventParser[Record, ParserState]):
     decoder = RECORD_DECODER
     state_type = ParserState
+    auxiliary_fields = frozenset({"kind", "lastUpdated", "startTime", "timestamp", "tokens", "toolCalls"})
 
     def __init__(self, source: ThreadSource, state: ParserState) -> None:
         super().__init__(source, state)

@@ -49,8 +49,6 @@ class EntryMessage(Struct, rename="camel"):
     details: Raw = Raw(b"{}")
     provenance: dict[str, Any] | None = None
     """In OpenClaw, where a user message came from if no person sent it."""
-    sender_id: str | int | None = None
-    source_channel: str | None = None
     metadata: dict[str, Any] | None = msgspec.field(default=None, name="__openclaw")
 
     @property

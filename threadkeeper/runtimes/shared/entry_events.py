@@ -63,6 +63,12 @@ class EntryParser(EventParser[Entry, EntryParserState]):
 
     decoder = ENTRY_DECODER
     state_type = EntryParserState
+    auxiliary_fields = frozenset(
+        {
+            *("cwd", "model", "name", "parentSession", "stopReason", "timestamp"),
+            *("tokensAfter", "tokensBefore", "usage"),
+        }
+    )
     bookkeeping_types: ClassVar[frozenset[str]] = frozenset(
         {
             *("session", "custom", "custom_message", "model_change", "thinking_level_change", "label", "session_info"),

@@ -10,6 +10,7 @@ import msgspec
 from threadkeeper.core.threads import (
     BOOKKEEPING,
     IMAGES,
+    MESSAGES,
     Checkpoint,
     ContentProfile,
     Message,
@@ -19,6 +20,7 @@ from threadkeeper.core.threads import (
 )
 from threadkeeper.runtimes.shared.jsonl import JsonlReader, Line, Position, decode_record, is_json_object, open_jsonl
 from threadkeeper.runtimes.shared.long_lines import BASE64_VALUE
+from threadkeeper.runtimes.shared.partial_records import decode_partial_record
 
 CHECKPOINT_BYTES = 8_000_000
 MIN_IMAGE_LINE_BYTES = 8000
@@ -37,6 +39,8 @@ class EventParser[Record, State](ABC):
     decoder: ClassVar[msgspec.json.Decoder[Any]]
     state_type: ClassVar[type]
     """A Struct whose fields all have defaults. It must not hold unredacted text."""
+    auxiliary_fields: ClassVar[frozenset[str]]
+    """The JSON keys that decide neither a message's text nor its author. An invalid value below one is ignored."""
 
     def __init__(self, source: ThreadSource, state: State) -> None:
         self.source = source
@@ -82,10 +86,15 @@ def decode_line[Record](parser: EventParser[Record, Any], line: Line, profile: C
     if line.size_bytes > profile.largest_line_bytes:
         profile.largest_line, profile.largest_line_bytes = line.number, line.size_bytes
     record: Record | None = decode_record(parser.decoder, line.content)
+    is_invalid_message = False
+    if record is None:
+        record, is_invalid_message = _recover_record(parser, line.content)
     category = None if record is None else parser.classify_record(record)
     if category is None:
         if not line.content:
             profile.oversized_line_count += 1
+        elif is_invalid_message:
+            profile.invalid_line_count += 1
         elif record is not None or is_json_object(line.content):
             profile.unknown_record_count += 1
         elif line.content.strip():
@@ -94,6 +103,16 @@ def decode_line[Record](parser: EventParser[Record, Any], line: Line, profile: C
         profile.add_bytes(IMAGES, image_bytes)
     profile.add_bytes(category or BOOKKEEPING, line.size_bytes - image_bytes)
     return record
+
+
+def _recover_record[Record](parser: EventParser[Record, Any], content: bytes) -> tuple[Record | None, bool]:
+    """Return the record if only auxiliary fields are invalid. Otherwise return None, and whether it is a message."""
+    partial = decode_partial_record(parser.decoder, content)
+    if partial is None:
+        return None, False
+    if any(parser.auxiliary_fields.isdisjoint(keys) for keys in partial.removed_fields):
+        return None, parser.classify_record(partial.record) == MESSAGES
+    return partial.record, False
 
 
 def _count_image_bytes(line: Line) -> int:

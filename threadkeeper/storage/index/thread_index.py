@@ -11,6 +11,7 @@ from threadkeeper.core.threads import (
     Exchange,
     FileWrite,
     Message,
+    SkippedCounts,
     Summary,
     TaskList,
     Thread,
@@ -91,6 +92,12 @@ class ThreadIndex:
     def get_last_request_time(self, thread: Thread) -> float:
         return max((row.timestamp for row in self._read_exchange_rows([thread])), default=0.0)
 
+    def get_last_request(self, thread: Thread) -> Message | None:
+        """Return the last user message on the live branch."""
+        rows = list(self._read_exchange_rows([thread], "NOT is_abandoned"))
+        exchange = self._load_exchange(rows[-1]) if rows else None
+        return exchange.request if exchange else None
+
     def get_last_summary(self, thread: Thread) -> Summary | None:
         return next(self._read_events(thread, Summary), None)
 
@@ -107,6 +114,17 @@ class ThreadIndex:
         if row := self.connection.execute(query, (source.key,)).fetchone():
             return msgspec.msgpack.decode(row[0], type=ContentProfile), row[1] == source.signature
         return ContentProfile(), False
+
+    def get_cursor(self, source: ThreadSource) -> tuple[bytes, bool]:
+        """Return the cursor from which indexing resumes, and whether the whole source is indexed."""
+        query = "SELECT cursor, signature FROM sources WHERE source_key = ?"
+        row = self.connection.execute(query, (source.key,)).fetchone()
+        return (row[0], row[1] == source.signature) if row else (b"", False)
+
+    def get_skipped_counts(self) -> dict[str, SkippedCounts]:
+        """Return the counts of each indexed source, by its key."""
+        rows = self.connection.execute("SELECT source_key, profile FROM sources WHERE profile IS NOT NULL")
+        return {key: msgspec.msgpack.decode(profile, type=SkippedCounts) for key, profile in rows}
 
     def abandon_lines(self, source: ThreadSource, first_line: int) -> None:
         """Mark the events of `source` from `first_line` on as abandoned."""

@@ -1,19 +1,23 @@
 """Examines the installation for `doctor`. A part that cannot be examined is itself reported as a fault."""
 
 import functools
+import os
+import shutil
 import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from threadkeeper.actions.diagnosis.storage import diagnose_storage
+from threadkeeper.actions.watcher_service import find_service_file
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.exclusions import DISABLE_VARIABLE, is_disabled
 from threadkeeper.core.formatting import format_count, format_size
 from threadkeeper.core.paths import get_model_directory, get_user_config_path
 from threadkeeper.inference.model_files import DOWNLOAD_SIZE_BYTES, is_model_downloaded
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.storage_diagnosis import diagnose_storage
 from threadkeeper.pipeline.threads import get_direct_chat_principals, load_threads
+from threadkeeper.runtimes.bridges.store import has_store_file, list_bridge_bookmarks
 from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
 from threadkeeper.storage.failure_log import get_failure_log_path, read_failures
@@ -38,9 +42,11 @@ def collect_diagnoses(context: Context) -> Iterator[Diagnosis]:
         "storage": diagnose_storage,  # It comes first, because the others read what it repairs.
         "config": _diagnose_config,
         **{runtime: functools.partial(_diagnose_runtime, runtime) for runtime in runtimes},
+        "bookmarks": _diagnose_bookmarks,
         "owners": _diagnose_owners,
         "model": _diagnose_model,
         "worker": _diagnose_worker,
+        "watcher": _diagnose_watcher,
         "failures": _diagnose_failures,
     }
     causes = set()
@@ -85,6 +91,23 @@ def _diagnose_runtime(runtime: str, context: Context) -> Iterator[Diagnosis]:
     yield Diagnosis(f"{runtime} hook calls", result, repair)
 
 
+def _diagnose_bookmarks(context: Context) -> Iterator[Diagnosis]:
+    """Read each store. No command that replaces a bookmark or restarts a bridge is run."""
+    for number, store in enumerate(context.config.bookmarks, 1):
+        subject, errors = f"bookmark store {number}", list[str]()
+        repair = f"Correct entry {number} of `bookmarks` in {get_user_config_path()}."
+        bookmark_count = sum(map(len, list_bridge_bookmarks([store], errors).values()))
+        if path := store.sqlite or store.json:
+            errors += [] if errors or has_store_file(store) else [f"{path} does not exist"]
+        commands = filter(None, (store.replace_command, store.stop_command, store.start_command))
+        errors += [
+            f"{name} is not an executable" for name, *_ in commands if not shutil.which(os.path.expanduser(name))
+        ]
+        yield from (Diagnosis(subject, error, repair) for error in errors)
+        if not errors:
+            yield Diagnosis(subject, f"{format_count(bookmark_count, 'bookmark')} in {path or '`list_command`'}")
+
+
 def _diagnose_owners(context: Context) -> Iterator[Diagnosis]:
     principals = set(get_direct_chat_principals(context).values())
     if principals and not context.config.owners:
@@ -107,6 +130,12 @@ def _diagnose_worker(_: Context) -> Iterator[Diagnosis]:
     process_id = get_worker_process_id()
     state = f"running as process {process_id}" if process_id else "not running"
     yield Diagnosis("worker", f"{state}, {format_count(len(JobQueue().list_jobs()), 'job')} queued")
+
+
+def _diagnose_watcher(_: Context) -> Iterator[Diagnosis]:
+    """The service is optional, so its absence is no fault."""
+    path = find_service_file()
+    yield Diagnosis("watcher", f"service installed in {path}" if path else "service not installed; it is optional")
 
 
 def _diagnose_failures(context: Context) -> Iterator[Diagnosis]:
