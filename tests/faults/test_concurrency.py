@@ -89,4 +89,3 @@ def test_hooks_beside_the_watcher_and_a_consolidation(workspace, home):
     assert set(deliveries.values()) == {1}, deliveries
     assert max(worker_counts) == 1
     assert list_texts() == [LESSON]
-    print(f"hooks that waited too long for the lock: {len(read_failures())}")

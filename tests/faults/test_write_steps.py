@@ -4,6 +4,7 @@ By default, three trials of each quick scenario run. THREADKEEPER_FAULT_TRIALS s
 or is `all`. THREADKEEPER_FAULT_SEED selects other trials.
 """
 
+import errno
 import os
 import random
 
@@ -20,10 +21,12 @@ from tests.faults.injection import (
     Injector,
     run_in_child,
 )
-from tests.faults.scenarios import SCENARIOS
+from tests.faults.scenarios import SCENARIOS, WORKER, run_operation
 from tests.faults.trials import TrialRunner
 from tests.support.commands import run_command
 from tests.support.rotation import continue_thread, get_bookmark
+from threadkeeper.storage.jobs import JobQueue
+from threadkeeper.storage.journal import Journal
 from threadkeeper.storage.thread_records import ThreadRecords
 
 pytestmark = pytest.mark.skipif(not IS_SUPPORTED, reason="needs fork, /proc and SQLite's table of system calls")
@@ -94,6 +97,21 @@ def test_cache_deleted_at_a_write_step_loses_nothing(name, workspace, monkeypatc
     for index in indexes:
         runner.run_trial(DELETED_CACHE, index, should_repeat=True)
     print(f"{name}: {len(indexes)} trials with a deleted cache")
+
+
+@pytest.mark.parametrize("name", ["worker-reply", "worker-rotation"])
+def test_request_that_was_reported_as_failed_is_not_applied_later(name, workspace, monkeypatch):
+    runner = TrialRunner(name, workspace, monkeypatch)
+    runner.restore_home()
+
+    def fail_with_full_disk(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def run_worker_on_full_disk():
+        Journal.add_entry = JobQueue.finish_job = fail_with_full_disk
+        return run_operation(WORKER)
+
+    runner.check_outcome(run_in_child(run_worker_on_full_disk), should_repeat=True)
 
 
 def test_recovery_keeps_a_used_thread_whose_id_was_not_journaled(workspace, monkeypatch):

@@ -198,6 +198,7 @@ class TrialRunner:
                     content = content.replace(bookmark.encode(), NEW_THREAD_ID)
                 if path.name == "sessions.json":  # OpenClaw's daily reset would end a thread with its old start time.
                     content = re.sub(rb'"sessionStartedAt": \d+', b"", encode_sorted_json(content))
+                content = re.sub(rb'"reviewed_at":\d+', b"", content)  # An edited note holds the current time.
                 files[str(path.relative_to(self.home))] = content, path.stat().st_mode
         return State(files, bookmark)
 

@@ -62,7 +62,7 @@ def open_data_database(name: str, migrations: tuple[str, ...], timeout: float = 
     path = os.path.join(get_data_directory(), name)
     opened_databases[path] = DATA, migrations
     # SQLite takes a file that was truncated to 0 bytes for a new database. The marker tells the two apart.
-    marker_path = os.path.join(get_data_directory(), ".initialized", name)
+    marker_path = os.path.join(get_data_directory(), ".initialized", name.removesuffix(".db"))
     is_initialized = os.path.exists(marker_path)
     if is_initialized and not os.path.exists(path):
         _delete_files(marker_path)

@@ -25,6 +25,7 @@ from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import PRIORITY_TURN
 from threadkeeper.storage.journal import JournalEntry
 from threadkeeper.storage.recovery import run_with_recovery
+from threadkeeper.worker.failure_reports import report_job_failure, was_failure_reported
 
 MAX_CAUSE_LENGTH = 300
 
@@ -47,7 +48,7 @@ def run_reply_job(context: Context, payload: dict[str, Any]) -> None:
             f"`{command}` failed, and nothing was changed: {cause}",
             f"`{command}` 未能执行，没有任何改动：{cause}",
         )
-        context.notifications.queue_message(payload["thread_id"], *failure)
+        report_job_failure(context, payload["thread_id"], *failure)
         if not is_expected:
             log_failure("worker reply", error)
     else:
@@ -61,6 +62,8 @@ def _execute_reply(context: Context, payload: dict[str, Any]) -> Outcome | None:
     if not context.viewer.is_owner:
         raise ThreadkeeperError("the sender is no longer listed under `owners`")
     recover_interrupted_changes(context)
+    if was_failure_reported(context):
+        return None
     # An earlier start of this job may have made its change before its worker was killed.
     final_state = "undone" if payload["action"] == "undo" else "applied"
     for entry in context.journal.list_entries() if context.job_token else ():

@@ -20,6 +20,7 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.runtimes.registry import load_bookmark_module
 from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.recovery import run_with_recovery
+from threadkeeper.worker.failure_reports import report_job_failure, was_failure_reported
 from threadkeeper.worker.main import MAX_LOADED_WAIT_SECONDS
 
 TURN_POLL_SECONDS = 0.5
@@ -42,8 +43,8 @@ def run_rotate_job(context: Context, payload: dict[str, Any]) -> float | None:
             queued.queue_handoff(context)
             return EXIT_POLL_SECONDS
         context.notifications.delete_handoff(queued.thread.id)
-        context.notifications.queue_message(
-            queued.thread.id, f"The thread was not rotated: {error}", f"没有换成新线程：{error}"
+        report_job_failure(
+            context, queued.thread.id, f"The thread was not rotated: {error}", f"没有换成新线程：{error}"
         )
         log_failure("worker rotate", error)
         return None
@@ -130,6 +131,8 @@ def _advance_queued_rotation(context: Context, queued: QueuedRotationStep, paylo
     if delay and not (queued.can_clear and _needs_new_handoff(context, queued)):
         return delay
     recover_interrupted_changes(context)
+    if was_failure_reported(context):
+        return None
     entry = find_entry(context, workspace, QueuedRotationStep, queued.plan.token)
     if entry and (finished := find_entry(context, workspace, BookmarkStep, queued.plan.token)):
         # An earlier start of this job rotated the thread, and its worker was killed.

@@ -57,7 +57,7 @@ def _open_database(path: str, mode: str) -> Iterator[sqlite3.Connection]:
             yield connection
     except sqlite3.Error as error:
         is_full = getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
-        advice = "free some disk space" if is_full else "check this store under `bookmarks` in your config"
+        advice = "free some disk space" if is_full else "check its permissions, and `bookmarks` in your config"
         raise UnreadableFileError(path, f"{error}; {advice}") from error
 
 
