@@ -56,11 +56,11 @@ def test_a_promise_becomes_a_note_only_with_the_users_feedback(workspace):
 
 
 def test_a_joke_becomes_no_note(workspace):
-    add_thread(workspace, "From now on, always use yarn. Just kidding.")
+    add_thread(workspace, FRANKFURT, days_ago=2).add_exchange("From now on, always use yarn. Just kidding.")
     add_thread(workspace, "以后都部署到法兰克福，哈哈哈。")
     add_thread(workspace, f"Haha, fine. {PNPM}")
     run_memory("consolidate")
-    assert list_texts() == [PNPM]
+    assert list_texts() == [FRANKFURT, PNPM]
 
 
 def test_a_transcript_that_the_repository_names_yields_no_note(workspace):

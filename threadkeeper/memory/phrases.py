@@ -32,7 +32,6 @@ _CHANGE_PATTERN = _compile_pattern(
     r"\bnow\s*(?:[.,;!]|$)|^\W*(?:\w+ )?(?:update|change|correction|heads[ -]up)\s*[:,]",
     r"[改换迁搬挪调切升降提推移整长短宽][成到为用回去至]|不再|已经?(?:改|换|迁|搬|停|下线)|[改换搬变].{0,4}了|接手|更正",
     r"现在(?:是|用|在|由|改|归|跟|住|叫)|[升降]级了|不[用做考学搞]了|放弃|取消了|搁置|离职|下线",
-    STANDING_PATTERN.pattern,
 )
 _FACT_PATTERN = _compile_pattern(
     r"\b(?:we (?!(?:need|should|can|could|will|want|might)\b)\w+|our \w+)\b",
@@ -91,8 +90,13 @@ def classify_kind(text: str) -> NoteKind:
     return kind if kind == "goal" or not _PROJECT_SCOPE_PATTERN.search(text) else "project"
 
 
-def announces_change(text: str) -> bool:
+def reports_change(text: str) -> bool:
     return _CHANGE_PATTERN.search(text) is not None
+
+
+def announces_change(text: str) -> bool:
+    """Return whether `text` reports a change, or says what holds from now on."""
+    return reports_change(text) or STANDING_PATTERN.search(text) is not None
 
 
 def states_fact(text: str) -> bool:

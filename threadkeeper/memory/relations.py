@@ -139,7 +139,8 @@ def _find_by_rare_terms(notes: list[Note], candidates: list[Note]) -> Iterator[t
 
 def _is_related(older: Note, newer: Note, similarity: float) -> bool:
     """A changed fact is less similar to the old one than a repetition is, because it names another value."""
-    return similarity >= thresholds.MIN_SIMILARITY or (
+    minimum = thresholds.REPORTED_SIMILARITY if phrases.reports_change(newer.text) else thresholds.MIN_SIMILARITY
+    return similarity >= minimum or (
         phrases.announces_change(newer.text)
         and not set(extract_search_terms(older.text)).isdisjoint(extract_search_terms(newer.text))
     )

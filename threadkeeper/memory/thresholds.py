@@ -15,6 +15,8 @@ MAX_QUOTED_MESSAGE_LENGTH = 200
 # Relations between notes.
 NEIGHBOR_COUNT = 4
 MIN_SIMILARITY = 0.17
+REPORTED_SIMILARITY = 0.1
+"""Suffices if the later text reports a change."""
 SHARED_TERM_SIMILARITY = 0.05
 """Suffices if the later text announces a change and shares a term with the earlier one."""
 RARE_TERM_NOTE_COUNT = 2
@@ -25,7 +27,7 @@ DUPLICATE_ENTAILMENT = 0.85
 CLOSE_ENTAILMENT = 0.55
 COVERING_ENTAILMENT = 0.95
 CONTRADICTION = 0.85
-ANNOUNCED_CONTRADICTION = 0.8
+ANNOUNCED_CONTRADICTION = 0.83
 """With `CLOSE_CONTRADICTION`, the mean of both directions if the later text announces a change."""
 CLOSE_CONTRADICTION = 0.55
 SUPPORT_ENTAILMENT = 0.3

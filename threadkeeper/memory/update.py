@@ -39,7 +39,7 @@ def update_notes(
     for commitment in sorted(commitments, key=lambda commitment: commitment.occurrences[0].timestamp):
         occurrences = list_new_occurrences(commitment, processed_ids)
         yield from (occurrence.request_id for occurrence in occurrences)
-        occurrences = [item for item in occurrences if not _is_joke(item, requests.get(item.request_id, ""))]
+        occurrences = [item for item in occurrences if not is_joke(item, requests.get(item.request_id, ""))]
         note = file.notes.get(note_ids.get(commitment.id, ""))
         if note is None and any(request_id in processed_ids for request_id in commitment.request_ids):
             # The user deleted the note. Only saying it again afterwards creates a new one.
@@ -89,7 +89,7 @@ def merge_sources(sources: Iterable[Source]) -> tuple[Source, ...]:
     return tuple(sorted(by_message.values(), key=lambda source: source.timestamp))
 
 
-def _is_joke(occurrence: Occurrence, request: str) -> bool:
+def is_joke(occurrence: Occurrence, request: str) -> bool:
     """In a long message, a joke can be about something else."""
     is_short = 0 < len(request) <= thresholds.MAX_QUOTED_MESSAGE_LENGTH
     return not occurrence.is_save_claimed and phrases.is_joke(request if is_short else " ".join(occurrence.sentences))

@@ -14,7 +14,7 @@ from threadkeeper.inference.engine import Inference
 from threadkeeper.memory import phrases, thresholds
 from threadkeeper.memory.blocks import compute_id
 from threadkeeper.memory.markup import normalize_spacing
-from threadkeeper.memory.update import build_note, has_user_words, list_new_occurrences
+from threadkeeper.memory.update import build_note, has_user_words, is_joke, list_new_occurrences
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 
@@ -45,23 +45,30 @@ def list_candidates(
     processed_ids: Collection[str],
     inference: Inference,
 ) -> Iterator[Candidate]:
-    """Yield the unprocessed messages that the commitments did not turn into notes."""
-    skipped_ids = set(processed_ids)
-    for commitment in commitments:
-        occurrence = commitment.representative
-        is_current = commitment.is_trusted and commitment.state != "retracted"
-        if is_current and has_user_words(occurrence) and skipped_ids.isdisjoint(commitment.request_ids):
-            note = build_note(commitment, [occurrence], {})
-            if not phrases.is_joke(note.text):
-                is_worded = phrases.states_fact(note.text) or phrases.states_obligation(note.text)
-                yield Candidate(note, is_worded and note.confidence >= thresholds.WORDED_CONFIDENCE)
-        skipped_ids.update(commitment.request_ids)
+    """Yield the unprocessed messages among `exchanges` that the commitments did not turn into notes."""
+    commitments_by_request = {request_id: item for item in commitments for request_id in item.request_ids}
     for exchange in exchanges:
-        if exchange.request.id not in skipped_ids and (candidate := extract_candidate(exchange, inference)):
+        commitment = commitments_by_request.get(exchange.request.id)
+        if exchange.request.id not in processed_ids and (
+            candidate := _convert_commitment(commitment, exchange)
+            if commitment
+            else _extract_candidate(exchange, inference)
+        ):
             yield candidate
 
 
-def extract_candidate(exchange: Exchange, inference: Inference) -> Candidate | None:
+def _convert_commitment(commitment: Commitment, exchange: Exchange) -> Candidate | None:
+    occurrence = next(item for item in commitment.occurrences if item.request_id == exchange.request.id)
+    request = normalize_spacing(prose.extract_request_text(exchange))
+    is_current = commitment.is_trusted and commitment.state != "retracted"
+    if not (is_current and has_user_words(occurrence)) or is_joke(occurrence, request):
+        return None
+    note = build_note(commitment, [occurrence], {occurrence.request_id: request})
+    is_worded = phrases.states_fact(note.text) or phrases.states_obligation(note.text)
+    return Candidate(note, is_worded and note.confidence >= thresholds.WORDED_CONFIDENCE)
+
+
+def _extract_candidate(exchange: Exchange, inference: Inference) -> Candidate | None:
     """Return the passage of a short message that states a fact or announces a change.
 
     Classification has cached each passage's durability, so this normally runs no model.

@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import math
 import os
 import time
 from collections.abc import Iterator
@@ -95,13 +94,11 @@ def _is_due(context: Context, snapshot: WorkspaceSnapshot, backlog: list[tuple[T
         return True
     if context.inference is None:
         return False
-    marked_times = {thread.id: marked_at for thread, _, marked_at in backlog}
     exchanges = (exchange for thread, _, marked_at in backlog for exchange in _read_since(context, thread, marked_at))
     return any(
         is_fact
         or any(item.relevance >= CHANGE_RELEVANCE for item in search_notes(context, snapshot.workspace, note.text, 1))
         for note, is_fact in list_candidates(exchanges, commitments, marks, context.inference)
-        if note.last_said_at > marked_times.get(note.thread_ids[0], math.inf)
     )
 
 

@@ -7,6 +7,7 @@ from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.detectors.commitments import phrases, thresholds
 from threadkeeper.detectors.rules.terms import collect_terms
 from threadkeeper.inference.engine import Inference
+from threadkeeper.memory.phrases import is_joke
 
 
 def is_retracted(
@@ -17,7 +18,7 @@ def is_retracted(
 ) -> bool:
     """Return whether one of `retractions`, or a later one of the project's `commitments`, ends `commitment`."""
     last = commitment.occurrences[-1]
-    later = [item for item in retractions if _can_retract(item, commitment)]
+    later = [item for item in retractions if _can_retract(item, commitment) and not _is_own_joke(item, commitments)]
     adjacent = [item.text for item in later if item.previous_request_id == last.request_id]
     if any(map(phrases.is_withdrawal, adjacent)):
         return True
@@ -42,6 +43,11 @@ def is_retracted(
         min(_score_contradictions(claim, text, inference)) >= thresholds.CONTRADICTION
         for text in _find_similar_texts(claim, replacements, thresholds.MIN_REPETITION_SIMILARITY, inference)
     )
+
+
+def _is_own_joke(retraction: Retraction, commitments: Sequence[Commitment]) -> bool:
+    """In "Always do X. Just kidding.", the user withdraws that message and not an earlier one."""
+    return is_joke(retraction.text) and any(retraction.request_id in item.request_ids for item in commitments)
 
 
 def _names_subject(text: str, claim: str) -> bool:
