@@ -24,7 +24,7 @@ from training.sampling import has_direction
 from training.stages import load_stage_examples, run_stages
 
 _TRAINING_DIRECTORY = Path(__file__).parent
-_EMBEDDING_PAIR_COUNT = 2000
+_EMBEDDING_PAIR_COUNT = 1500
 _DIRECTORY_TYPE = click.Path(file_okay=False, path_type=Path)
 
 _logger = logging.getLogger(__name__)
@@ -60,8 +60,9 @@ def build_adapter(clones_directory: Path, output_directory: Path, no_clone: bool
 
 
 def _calibrate_network(network: Network, examples: Sequence[Example]) -> None:
-    for task, head in (("durability", network.durability_head), ("relation", network.relation_head)):
-        task_examples = [example for example in examples if example.task == task]
+    # Pairs are long and their classes balanced, so half of them suffice.
+    for task, head, stride in (("durability", network.durability_head, 1), ("relation", network.relation_head, 2)):
+        task_examples = [example for example in examples if example.task == task][::stride]
         calibrate_head(head, task_examples, torch.stack(predict_logits(network, task_examples)))
 
 

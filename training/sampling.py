@@ -30,12 +30,18 @@ def generate_initial_epochs(examples: Sequence[Example]) -> Iterator[list[Exampl
 
 
 def generate_refinement_epochs(
-    initial_examples: Sequence[Example], added_examples: Sequence[Example], errors: Errors
+    initial_examples: Sequence[Example], added_examples: Sequence[Example], errors: Errors, base_rate: float
 ) -> Iterator[list[Example]]:
-    """Yield epochs of `added_examples`, and of the `initial_examples` that are hard or absent in `errors`."""
+    """Yield epochs of `added_examples`, and of the `initial_examples` that are hard or absent in `errors`.
+
+    Each initial passage or pair also has the chance `base_rate` of being drawn, however easy it was.
+    """
     generator = random.Random(1)
     # An added example replaces an initial one with the same texts, so that it can correct a label.
-    rates = {example.texts: (example, _get_initial_rate(example, errors)) for example in initial_examples}
+    rates = {
+        example.texts: (example, _get_initial_rate(example, errors) + base_rate / len(example.texts))
+        for example in initial_examples
+    }
     rates |= {example.texts: (example, _get_added_rate(example)) for example in added_examples}
     while True:
         epoch = [example for example, rate in rates.values() for _ in range(int(rate + generator.random()))]

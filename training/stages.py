@@ -18,7 +18,8 @@ class Stage(NamedTuple):
 
     file_patterns: tuple[str, ...]
     step_count: int
-    decay_step_count: int = 0
+    average_count: int = 1
+    base_rate: float = 0.0
 
 
 STAGES = (
@@ -27,7 +28,7 @@ STAGES = (
         step_count=400,
     ),
     Stage(("durability_stage2.*", "pairs_stage2_chat.*", "pairs_stage2_rules.*", "real_passages_stage2.*"), 300),
-    Stage(("*.tsv", "*.jsonl"), step_count=300, decay_step_count=270),
+    Stage(("*.tsv", "*.jsonl"), step_count=140, average_count=5, base_rate=0.1),
 )
 
 
@@ -50,11 +51,11 @@ def run_stages(network: Network, stage_examples: list[list[Example]], output_dir
         added_examples = [example for example in examples if not example.is_held_out]
         checkpoint_path = output_directory / f"stage{number}.pt"
         if earlier_examples:
-            epochs = generate_refinement_epochs(earlier_examples, added_examples, errors)
+            epochs = generate_refinement_epochs(earlier_examples, added_examples, errors, stage.base_rate)
         else:
             epochs = generate_initial_epochs(added_examples)
             if not checkpoint_path.exists():
                 sample = [e for e in next(generate_initial_epochs(added_examples)) if e.task == "durability"]
                 initialize_durability_head(network, sample[:_HEAD_INITIALIZATION_EXAMPLE_COUNT])
-        errors = errors | train_network(network, epochs, stage.step_count, stage.decay_step_count, checkpoint_path)
+        errors = errors | train_network(network, epochs, stage.step_count, stage.average_count, checkpoint_path)
         earlier_examples = [*earlier_examples, *added_examples]
