@@ -1,6 +1,6 @@
 """Decides with the model how much of a claim some candidate statements state."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from threadkeeper.core.instructions import Statement
@@ -32,7 +32,7 @@ class Relation(NamedTuple):
         return self.entailment + self.converse
 
 
-def score_groups(claim: str, groups: Sequence[Group], inference: Inference) -> list[Relation]:
+def score_groups(claim: str, groups: Collection[Group], inference: Inference) -> list[Relation]:
     premises = [" ".join([group[0].contextual_text, *(item.text for item in group[1:])]) for group in groups]
     scores = inference.score_relations([pair for text in premises for pair in ((text, claim), (claim, text))])
     return [
@@ -41,36 +41,48 @@ def score_groups(claim: str, groups: Sequence[Group], inference: Inference) -> l
     ]
 
 
-def match_claim(claim: str, groups: Sequence[Group], written: Collection[Statement], inference: Inference) -> Match:
-    """Compare `claim` with each of `groups`. The agent wrote `written` in the claim's exchange, so less suffices.
+def match_claim(
+    claim: str, similarities: Mapping[Group, float], written: Collection[Statement], inference: Inference
+) -> Match:
+    """Compare `claim` with each key of `similarities`. Less suffices for the statements `written` in its exchange.
 
     A remark in a chat carries reasons and emphasis that a rule omits, so the rule often fails to entail it. The
     converse entailment is then the better evidence, unless the remark coordinates two rules.
     """
-    relations = score_groups(claim, groups, inference)
-    if stating := next((item for item in relations if item.entailment >= thresholds.PERSISTED_ENTAILMENT), None):
+    related = [
+        relation
+        for relation in score_groups(claim, similarities, inference)
+        if _is_related(relation, similarities[relation.group], is_written=relation.group[0] in written)
+    ]
+    # The rule that resembles the news of a change usually has the old value.
+    is_change = phrases.CHANGE_PATTERN.search(claim) is not None
+    minimum = thresholds.CHANGE_ENTAILMENT if is_change else thresholds.PERSISTED_ENTAILMENT
+    if stating := next((item for item in related if item.entailment >= minimum), None):
         return Match("stated", stating.group)
-    related = [item for item in relations if _is_related(item, is_written=item.group[0] in written)]
-    best = max(related, key=lambda item: (item.group[0] in written, -len(item.group), item.agreement), default=None)
+    singles = (item for item in related if len(item.group) == 1)
+    best = max(singles, key=lambda item: (item.group[0] in written, item.agreement), default=None)
     if best is None:
         return Match("missing")
     is_written = best.group[0] in written
-    if (is_written or best.converse >= thresholds.PARTIAL_CONVERSE) and _has_missing_part(
-        claim, best, groups, inference
-    ):
+    can_be_partial = is_written or best.converse >= thresholds.PARTIAL_CONVERSE
+    if can_be_partial and _has_missing_part(claim, best, similarities, inference):
         return Match("partial", best.group)
     if is_written:
         return Match("stated", best.group)
-    # The rule that resembles the news of a change has the old value.
-    return Match("missing") if phrases.CHANGE_PATTERN.search(claim) else Match("similar", best.group)
+    return Match("missing") if is_change else Match("similar", best.group)
 
 
-def _is_related(relation: Relation, *, is_written: bool) -> bool:
-    minimum = thresholds.WRITTEN_AGREEMENT if is_written else thresholds.SIMILAR_AGREEMENT
-    return relation.agreement >= minimum and relation.contradiction < thresholds.SIMILAR_MAX_CONTRADICTION
+def _is_related(relation: Relation, similarity: float, *, is_written: bool) -> bool:
+    if relation.contradiction >= thresholds.SIMILAR_MAX_CONTRADICTION:
+        return False
+    if is_written:
+        return relation.agreement >= thresholds.WRITTEN_AGREEMENT
+    # The entailment model is erratic on texts of different subjects, which the embeddings tell apart.
+    support = relation.agreement + thresholds.SIMILARITY_WEIGHT * similarity
+    return relation.agreement >= thresholds.SIMILAR_AGREEMENT and support >= thresholds.SIMILAR_SUPPORT
 
 
-def _has_missing_part(claim: str, relation: Relation, groups: Sequence[Group], inference: Inference) -> bool:
+def _has_missing_part(claim: str, relation: Relation, groups: Iterable[Group], inference: Inference) -> bool:
     parts = _split_parts(claim)
     if len(parts) <= len(_split_parts(relation.group[0].text)):
         return False

@@ -147,13 +147,16 @@ class StatementIndex:
         if self.inference is None:
             statements = self._find_by_terms(claim)
             return Match("stated" if statements else "missing", statements)
-        neighbors = [*self._find_neighbors(claim, neighbor_count), *written[-thresholds.NEIGHBOR_COUNT :]]
+        neighbors = self._find_neighbors(claim, neighbor_count)
+        groups: dict[Group, float] = {(statement,): similarity for statement, similarity in neighbors.items()}
         # A rule can span the sentences of one line, and one claim can combine two rules.
-        groups: list[Group] = [(statement,) for statement in neighbors]
-        groups += map(self._get_line_statements, neighbors[:2])
-        if phrases.CLAUSE_BOUNDARY_PATTERN.search(claim):
-            groups.append(tuple(neighbors[:2]))
-        return match_claim(claim, list(filter(None, dict.fromkeys(groups))), written, self.inference)
+        nearest = tuple(neighbors)[:2]
+        groups |= {self._get_line_statements(statement): neighbors[statement] for statement in nearest}
+        if nearest and phrases.CLAUSE_BOUNDARY_PATTERN.search(claim):
+            groups[nearest] = neighbors[nearest[0]]
+        for statement in written[-thresholds.NEIGHBOR_COUNT :]:
+            groups.setdefault((statement,), 0)
+        return match_claim(claim, groups, written, self.inference)
 
     def _entails(self, premise: str, claim: str) -> bool:
         assert self.inference is not None
@@ -173,11 +176,12 @@ class StatementIndex:
                 return (statement,)
         return ()
 
-    def _find_neighbors(self, claim: str, count: int) -> list[Statement]:
+    def _find_neighbors(self, claim: str, count: int) -> dict[Statement, float]:
+        """Return the nearest statements with their similarities, best first."""
         assert self.inference is not None
         texts = [statement.contextual_text for statement in self.statements]
         neighbors = self.inference.find_neighbors([claim], texts, count)[0]
-        return [self.statements[neighbor.index] for neighbor in neighbors]
+        return {self.statements[index]: similarity for index, similarity in neighbors}
 
     def _get_line_statements(self, statement: Statement) -> tuple[Statement, ...]:
         return tuple(other for other in self.statements if (other.path, other.line) == (statement.path, statement.line))

@@ -142,7 +142,7 @@ WITHDRAWAL_WORD_PATTERN = compile_pattern(
 )
 """The words of a match of `RETRACTION_PATTERN` that do not name its subject."""
 ANAPHOR_PATTERN = compile_pattern(
-    r"^.{0,30}\b(?:that|those|them|das)\b|^\W*(?:this|it|they|so)\b|^\W*(?:这[个点条样事]|那|所以)"
+    r"^.{0,30}\b(?:that|those|them|das)\b|\bdo (?:this|that)\b|^\W*(?:this|it|they|so)\b|^\W*(?:这[个点条样事]|那|所以)"
 )
 EXPLANATION_PATTERN = compile_pattern(
     r"^\W*(?:i|you|your|they|it|that|this|those|these|because|otherwise|why)\b", r"^(?:[我你这那]|因为|不然)|太"

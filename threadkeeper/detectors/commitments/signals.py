@@ -40,6 +40,11 @@ _UNIVERSAL_PATTERN = compile_pattern(
     r"|[别別]再|不要再|不准|不许|每天|每周",
     r"\b(?:siempre|nunca|toujours|jamais|immer|niemals|sempre)\b|必ず|常に|항상|всегда|никогда",
 )
+_DIRECTIVE_PATTERN = compile_pattern(
+    r"(?:^\W*|[.!] |\bplease )(?:always|never(?! ?mind)|(?:don't|do not) ever) \w",
+    r"(?:^|[。，请])(?:永远"
+    r"|始终|总是|一直)",
+)
 # A convention or a fact of the user, their team or their environment.
 _CONVENTION_PATTERN = compile_pattern(
     r"\bwe(?:'re| are)? (?:\w+ )?(?:use|don't|dont|do not|can't|cannot|only|never|always|write|run|deploy|call|on)\b",
@@ -72,6 +77,7 @@ _RESOLUTION_PATTERN = compile_pattern(
 _QUOTATION_PATTERN = compile_pattern(r"(?:^|\n)>|[:：] ?(?:\"[^\"]{30,}\"|“[^”]{12,}”|「[^」]{12,}」)|[:：] ?…")
 _REQUEST_PATTERNS = {
     "universal": _UNIVERSAL_PATTERN,
+    "directive": _DIRECTIVE_PATTERN,
     "repetition": phrases.REPETITION_PATTERN,
     "convention": _CONVENTION_PATTERN,
     "change": phrases.CHANGE_PATTERN,

@@ -16,11 +16,12 @@ MODEL_WEIGHT = 0.8
 REQUEST_WEIGHTS = {
     "bias": -2.0,
     "salience": 1.8,
-    "short_reply": 0.9,
+    "short_reply": 1.1,
     "acknowledgement": 0.6,
     "save_request": 3.2,
     "permanence": 1.6,
     "universal": 0.4,
+    "directive": 0.9,
     "repetition": 1.7,
     "convention": 0.5,
     "change": 2.0,
@@ -66,16 +67,21 @@ NEIGHBOR_COUNT = 3
 STATEMENT_NEIGHBOR_COUNT = 4
 HINT_NEIGHBOR_COUNT = 2
 """Hints far outnumber warnings, and each neighbor costs two model calls."""
-PERSISTED_ENTAILMENT = 0.5
-SIMILAR_AGREEMENT = 0.25
+PERSISTED_ENTAILMENT = 0.7
+CHANGE_ENTAILMENT = 0.9
+"""Replaces `PERSISTED_ENTAILMENT` for the news of a change."""
+SIMILAR_AGREEMENT = 0.55
 """The sum of the entailments in both directions at which a statement demotes a warning to a hint."""
+SIMILARITY_WEIGHT = 4.0
+SIMILAR_SUPPORT = 0.9
+"""The lower bound for that sum plus the weighted similarity."""
 SIMILAR_MAX_CONTRADICTION = 0.7
-WRITTEN_AGREEMENT = 0.1
-"""The same sum at which a statement that the agent wrote in the same exchange states a claim."""
-PARTIAL_CONVERSE = 0.7
-PART_AGREEMENT = 0.5
+WRITTEN_AGREEMENT = 0.35
+"""The sum at which a statement that the agent wrote in the same exchange states a claim."""
+PARTIAL_CONVERSE = 0.6
+PART_AGREEMENT = 0.75
 PERSISTED_TERM_OVERLAP = 0.6
-CONTRADICTION = 0.9
+CONTRADICTION = 0.8
 MIN_REPETITION_SIMILARITY = 0.2
 SAME_THREAD_ENTAILMENT = 0.5
 SAME_THREAD_SIMILARITY = 0.55
