@@ -8,6 +8,7 @@ import msgspec
 
 from threadkeeper.core.config import Thresholds, UserConfig, WorkspaceConfig
 from threadkeeper.core.errors import ConfigError, UnreadableFileError
+from threadkeeper.core.network_paths import is_remote_path
 from threadkeeper.core.paths import get_user_config_path, has_invalid_name, is_within
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.core.text_files import decode_text, read_file_bytes
@@ -27,15 +28,15 @@ def load_user_config() -> UserConfig:
 def load_workspace_config(workspace: str, default_thresholds: Thresholds) -> WorkspaceConfig:
     """Return the config of `workspace`, with absolute thread paths. Unset thresholds come from `default_thresholds`."""
     path = os.path.join(workspace, WORKSPACE_CONFIG_NAME)
-    if not is_within(os.path.realpath(path), workspace):
+    if not _resolve_inside(path, workspace):
         raise ConfigError(path, 1, "it is a symlink to a file outside the workspace; replace it with a regular file")
     document = _load_document(path)
     config = _convert_document(path, document, WorkspaceConfig)
     threads = []
     for index, thread in enumerate(config.threads):
         is_valid = "\0" not in thread.path and not has_invalid_name(thread.path)
-        resolved = os.path.realpath(os.path.join(workspace, thread.path)) if is_valid else ""
-        if not is_within(resolved, workspace):
+        resolved = _resolve_inside(os.path.join(workspace, thread.path), workspace) if is_valid else None
+        if resolved is None:
             line = _find_line(document, ["threads", index, "path"])
             raise ConfigError(path, line, f"thread path {thread.path!r} is outside the workspace")
         threads.append(msgspec.structs.replace(thread, path=resolved))
@@ -43,6 +44,13 @@ def load_workspace_config(workspace: str, default_thresholds: Thresholds) -> Wor
     overrides = {name: getattr(config.thresholds, name) for name in names}
     thresholds = msgspec.structs.replace(default_thresholds, **overrides)
     return msgspec.structs.replace(config, thresholds=thresholds, threads=tuple(threads))
+
+
+def _resolve_inside(path: str, workspace: str) -> str | None:
+    """Return `path` with its symlinks resolved, or None if that is outside `workspace`."""
+    if is_remote_path(path, (workspace,)):
+        return None
+    return resolved if is_within(resolved := os.path.realpath(path), workspace) else None
 
 
 def _load_document(path: str) -> Any:

@@ -4,10 +4,12 @@ import codecs
 import os
 import stat
 from collections.abc import Iterable
+from pathlib import Path
 
 from msgspec import Struct
 
 from threadkeeper.core.errors import UnreadableFileError
+from threadkeeper.core.network_paths import has_remote_link
 
 MAX_TEXT_FILE_BYTES = 4 * 1024 * 1024
 
@@ -81,11 +83,12 @@ class FileView:
         content = self.read_bytes(path)
         return None if content is None else decode_text(path, content)
 
-    def list_files(self, directory: str) -> list[str]:
-        """Return the sorted paths of the files at any depth below `directory`."""
-        paths = {os.path.join(parent, name) for parent, _, names in os.walk(directory) for name in names}
+    def list_files(self, directory: str, roots: tuple[str, ...]) -> list[str]:
+        """Return the sorted paths of the files at any depth below `directory`, except remote links in `roots`."""
+        # Unlike `os.walk`, this does not stat the target of a symlink.
+        paths = {str(parent / name) for parent, _, names in Path(directory).walk() for name in names}
         prefix = os.path.join(os.path.realpath(directory), "")
         paths.update(
             os.path.join(directory, path.removeprefix(prefix)) for path in self._overrides if path.startswith(prefix)
         )
-        return sorted(filter(self.is_file, paths))
+        return sorted(path for path in paths if not has_remote_link(path, roots) and self.is_file(path))

@@ -2,6 +2,8 @@
 
 import os
 
+from threadkeeper.core.network_paths import is_remote_path
+
 WORKSPACE_CONFIG_NAME = ".threadkeeper.yaml"
 
 
@@ -12,7 +14,7 @@ def find_workspace_root(directory: str) -> str:
     """
     current = os.path.realpath(directory)
     git_root = find_git_root(current) or current
-    while current != git_root and not os.path.exists(os.path.join(current, WORKSPACE_CONFIG_NAME)):
+    while current != git_root and not os.path.lexists(os.path.join(current, WORKSPACE_CONFIG_NAME)):
         current = os.path.dirname(current)
     return current
 
@@ -72,6 +74,8 @@ def _follow_pointer_file(path: str) -> str | None:
     try:
         with open(path, "rb") as stream:
             target = os.fsdecode(stream.readline(4096).strip().removeprefix(b"gitdir: "))
-        return os.path.realpath(os.path.join(os.path.dirname(path), target))
+        directory = os.path.dirname(path)
+        target = os.path.join(directory, target)
+        return None if is_remote_path(target, (directory,)) else os.path.realpath(target)
     except OSError, ValueError:
         return None

@@ -105,6 +105,6 @@ class _Scanner:
 
 def _get_modification_time(path: str) -> int:
     try:
-        return os.stat(path).st_mtime_ns
+        return os.lstat(path).st_mtime_ns
     except OSError:
         return 0

@@ -26,7 +26,7 @@ class SettingsResult(Struct):
 
 def check_settings(context: Context, runtime: str, load_context: LoadContext, is_in_use: bool) -> SettingsResult:
     """For a runtime that is not in use, only the workspace's files are reported, as hints."""
-    paths = load_settings_module(runtime).list_settings_paths(load_context)
+    paths = list_settings_paths(runtime, load_context)
     signatures = {path: signature for path in paths if (signature := get_file_signature(path))}
     if not signatures:
         return SettingsResult()
@@ -40,6 +40,12 @@ def check_settings(context: Context, runtime: str, load_context: LoadContext, is
             if is_within(finding.evidence[0].path, load_context.workspace)
         ]
     return result
+
+
+def list_settings_paths(runtime: str, load_context: LoadContext) -> list[str]:
+    """Return the settings files of `runtime` that are safe to stat."""
+    paths = load_settings_module(runtime).list_settings_paths(load_context)
+    return [path for path in paths if not load_context.has_remote_link(path)]
 
 
 def _compute_result(runtime: str, load_context: LoadContext) -> SettingsResult:

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from threadkeeper.core.errors import UnreadableFileError
@@ -56,7 +56,7 @@ def list_runtime_threads(context: Context) -> list[Thread]:
     listed_paths = {source.path for source in sources}
     gone_keys = [key for key, item in cached.items() if item.path in listed_paths or not os.path.exists(item.path)]
     context.index.delete_sources(gone_keys)
-    context.listed_threads = list(_group_entries(entries + new_headers))
+    context.listed_threads = list(_group_entries(entries + new_headers, functools.cache(_locate_directory)))
     return context.listed_threads
 
 
@@ -73,11 +73,11 @@ def list_named_threads(context: Context, workspace: str, taken_ids: set[str]) ->
             entries.append(SourceEntry(source, header))
     cached = context.index.sources
     cached.store_headers(entry for entry in entries if not cached.get_statistics(entry.source)[1])
-    threads = list(_group_entries(entries))
+    # The directory that such a transcript records is the repository's choice, so it is never accessed.
+    location = _Location(workspace, workspace, find_project_root(workspace))
+    threads = list(_group_entries(entries, lambda _: location))
     for thread in threads:
         thread.is_trusted, thread.bookmark_key = False, None
-        thread.launch_directory = thread.workspace = workspace
-        thread.project = find_project_root(workspace)
         if thread.id in taken_ids:
             thread.id = f"{thread.id}-{compute_short_id(workspace)}"
     return threads
@@ -93,7 +93,7 @@ def _read_header(context: Context, source: ThreadSource) -> ThreadHeader | None:
         return None
 
 
-def _group_entries(entries: Iterable[SourceEntry]) -> Iterator[Thread]:
+def _group_entries(entries: Iterable[SourceEntry], locate_directory: Callable[[str], _Location]) -> Iterator[Thread]:
     """A subagent whose parent is gone is omitted, because nothing can continue it."""
     entries_by_thread: dict[tuple[str, str], list[SourceEntry]] = {}
     subagents_by_parent: dict[tuple[str, str], list[SourceEntry]] = {}
@@ -103,7 +103,7 @@ def _group_entries(entries: Iterable[SourceEntry]) -> Iterator[Thread]:
             entries_by_thread.setdefault((runtime, header.thread_id), []).append(entry)
         else:
             subagents_by_parent.setdefault((runtime, header.parent_id), []).append(entry)
-    locate_directory = functools.cache(_locate_directory)
+
     for (runtime, thread_id), own_entries in entries_by_thread.items():
         subagents = subagents_by_parent.pop((runtime, thread_id), [])
         for subagent in subagents:  # The list grows as nested subagents are found.

@@ -5,6 +5,7 @@ import os
 
 from threadkeeper.core.errors import UnreadableFileError
 from threadkeeper.core.manifests import ANY_NAME, MANIFEST_NAMES, parse_manifest
+from threadkeeper.core.network_paths import has_remote_link
 from threadkeeper.core.paths import is_within
 from threadkeeper.core.references import ReferenceKind, Referent
 from threadkeeper.core.text_files import FileView
@@ -17,7 +18,9 @@ class WorkingTree:
         self.has_referent = functools.cache(self._has_referent)
 
     def has_path(self, path: str) -> bool:
-        return os.path.lexists(f"{self.workspace}/{path}")
+        """A path behind a remote link is assumed to exist."""
+        absolute_path = f"{self.workspace}/{path}"
+        return has_remote_link(absolute_path, (self.workspace,)) or os.path.lexists(absolute_path)
 
     def _has_referent(self, referent: Referent) -> bool:
         if referent.kind == "path":
@@ -28,6 +31,8 @@ class WorkingTree:
     def _read_definitions(self, kind: ReferenceKind, directory: str) -> dict[str, str]:
         for name in MANIFEST_NAMES[kind]:
             path = os.path.join(self.workspace, directory, name)
+            if has_remote_link(path, (self.workspace,)):
+                continue
             try:
                 is_readable = os.path.exists(path) and is_within(os.path.realpath(path), self.workspace)
                 if is_readable and (text := FileView().read_text(path)) is not None:

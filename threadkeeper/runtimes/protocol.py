@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from threadkeeper.core.hook_event import HookEvent
 from threadkeeper.core.instructions import InstructionSet, Scope
+from threadkeeper.core.network_paths import has_remote_link
 from threadkeeper.core.rotation import Activity, ArchiveMember, RotationPlan
 from threadkeeper.core.settings import SettingsSet
 from threadkeeper.core.text_files import FileEdit, FileView
@@ -20,6 +21,10 @@ class LoadContext(NamedTuple):
     files: FileView
     directories_by_name: Mapping[str, Sequence[str]] = {}
     """For the name of a Markdown file or hidden entry, the subdirectories of the workspace that hold it."""
+
+    def has_remote_link(self, path: str) -> bool:
+        """Call it before any other access to a path in the repository."""
+        return has_remote_link(path, (self.workspace, self.project))
 
 
 class Diagnosis(NamedTuple):

@@ -7,6 +7,7 @@ from threadkeeper.core.directories import get_config_directory
 from threadkeeper.core.errors import ConfigError
 from threadkeeper.core.file_signatures import get_file_signature
 from threadkeeper.core.formatting import BYTES_PER_MEGABYTE
+from threadkeeper.core.network_paths import has_remote_link
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME
 from threadkeeper.storage.notifications import NotificationStore
 
@@ -38,7 +39,8 @@ def load_hook_settings(store: NotificationStore, workspace: str) -> HookSettings
     user_signature = get_file_signature(os.path.join(get_config_directory(), defaults.USER_CONFIG_NAME))
     if user_signature:
         vars(settings).update(_get_cached_values(store, "config", user_signature, _read_user_values))
-    workspace_signature = get_file_signature(os.path.join(workspace, WORKSPACE_CONFIG_NAME))
+    config_path = os.path.join(workspace, WORKSPACE_CONFIG_NAME)
+    workspace_signature = "" if has_remote_link(config_path, (workspace,)) else get_file_signature(config_path)
     if workspace_signature and not settings.error:
         name, signature = f"config {workspace}", f"{user_signature} {workspace_signature}"
         vars(settings).update(_get_cached_values(store, name, signature, lambda: _read_workspace_values(workspace)))

@@ -10,9 +10,10 @@ from threadkeeper.core.instructions import Scope
 from threadkeeper.core.text_files import FileView
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME, find_project_root
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.settings import list_settings_paths
 from threadkeeper.pipeline.thread_sources import list_runtime_threads
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_instructions_module, load_settings_module
+from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_instructions_module
 from threadkeeper.storage.jobs import JobQueue
 
 WATCH_LIST_NAME = "watch list"
@@ -56,7 +57,7 @@ def _list_configuration_paths(workspace: str) -> set[str]:
     load_context = LoadContext(workspace, find_project_root(workspace), workspace, FileView())
     paths = {os.path.join(workspace, WORKSPACE_CONFIG_NAME)}
     for runtime in RUNTIME_NAMES:
-        paths.update(load_settings_module(runtime).list_settings_paths(load_context))
+        paths.update(list_settings_paths(runtime, load_context))
         for scope in typing.get_args(Scope.__value__):
             paths.update(load_instructions_module(runtime).list_persistence_targets(load_context, scope))
-    return paths
+    return {path for path in paths if not load_context.has_remote_link(path)}

@@ -3,11 +3,12 @@
 import os
 
 from threadkeeper.core.instructions import InstructionFile
+from threadkeeper.core.network_paths import is_remote_path
 from threadkeeper.core.workspace import find_git_root, find_project_root
 from threadkeeper.runtimes.claude_code.locations import get_project_directory
 from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources, parse_settings
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader
+from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files
 from threadkeeper.runtimes.shared.markdown_references import find_markdown_links
 from threadkeeper.runtimes.shared.origins import Origin
 from threadkeeper.runtimes.shared.settings_files import get_strongest_value, read_settings_values
@@ -43,8 +44,9 @@ def add_memory_files(loader: InstructionLoader) -> None:
         _apply_limits(loader, index)
         for line, target in find_markdown_links(index.text):
             is_topic = not target.startswith(("/", "~", ".."))
-            candidates = (os.path.join(base, target) for base in (directory, loader.context.workspace))
-            if is_topic and target.isprintable() and not any(map(loader.context.files.is_file, candidates)):
+            bases = (directory, loader.context.workspace)
+            is_local = target.isprintable() and not is_remote_path(target, ())
+            if is_topic and is_local and not any(list_existing_files(loader.context, base, [target]) for base in bases):
                 loader.problems.add_broken_link(index, line, target)
     for path in loader.list_rule_files(directory, ".md", origin):
         loader.add_file(path, origin._replace(is_on_demand=True))

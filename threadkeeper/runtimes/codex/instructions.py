@@ -3,6 +3,7 @@
 import os
 
 from threadkeeper.core.instructions import InstructionFile, InstructionSet, Scope
+from threadkeeper.core.network_paths import is_remote_path
 from threadkeeper.runtimes.codex.locations import get_codex_home
 from threadkeeper.runtimes.codex.settings_layers import get_trust_level, read_active_layers
 from threadkeeper.runtimes.protocol import LoadContext
@@ -52,7 +53,7 @@ class _Loader(InstructionLoader):
         self.trust_level = get_trust_level(context)
         layers = read_active_layers(context, self.trust_level)
         fallbacks = list_strings(get_strongest_value(layers, ("project_doc_fallback_filenames",), list[str]()))
-        self.names = [OVERRIDE_NAME, DEFAULT_NAME, *fallbacks]
+        self.names = [OVERRIDE_NAME, DEFAULT_NAME, *(name for name in fallbacks if not is_remote_path(name, ()))]
         self.max_bytes = get_strongest_value(layers, ("project_doc_max_bytes",), DEFAULT_MAX_PROJECT_BYTES)
         self.has_memories = get_strongest_value(layers, ("features", "memories"), False)
         self.bytes_by_directory: dict[str, int] = {}

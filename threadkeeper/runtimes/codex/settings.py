@@ -82,7 +82,7 @@ def _read_hooks(reader: SettingsReader, source: SettingsSource) -> None:
 
 def _list_rule_sources(context: LoadContext, config: SettingsSource) -> list[SettingsSource]:
     directory = os.path.join(os.path.dirname(config.path), "rules")
-    paths = context.files.list_files(directory) if config.origin.allows_path(directory) else []
+    paths = context.files.list_files(directory, config.origin.roots) if config.origin.allows_path(directory) else []
     return [config._replace(path=path) for path in paths if path.endswith(".rules")]
 
 

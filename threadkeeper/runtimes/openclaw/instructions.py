@@ -6,7 +6,7 @@ from typing import Any
 from threadkeeper.core.instructions import InstructionFile, InstructionSet, Scope
 from threadkeeper.runtimes.openclaw.settings_layers import read_agent_settings
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, resolve_targets
+from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files, resolve_targets
 from threadkeeper.runtimes.shared.origins import Origin, get_directory_origin
 from threadkeeper.runtimes.shared.settings_files import get_strongest_value
 
@@ -54,7 +54,7 @@ def _find_agent_settings(context: LoadContext) -> dict[str, Any] | None:
     settings = read_agent_settings(context.files).get(context.launch_directory)
     if settings is not None:
         return settings
-    names = {name for name in FILE_NAMES if context.files.is_file(os.path.join(context.launch_directory, name))}
+    names = set(map(os.path.basename, list_existing_files(context, context.launch_directory, FILE_NAMES)))
     return {} if "SOUL.md" in names and names & {"IDENTITY.md", "USER.md"} else None
 
 

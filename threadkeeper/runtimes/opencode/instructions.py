@@ -3,6 +3,7 @@
 import glob
 import itertools
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from threadkeeper.core.directories import get_home_directory
@@ -73,7 +74,7 @@ def _add_configured_files(loader: InstructionLoader) -> None:
                 continue
             pattern = os.path.expanduser(entry)
             origin = source.origin if os.path.isabs(pattern) else workspace_origin
-            for path in _expand_pattern(context, pattern):
+            for path in () if origin.is_remote(pattern) else _expand_pattern(context, pattern):
                 if path.endswith(PROSE_SUFFIXES):
                     loader.add_file(path, origin)
 
@@ -84,15 +85,24 @@ def _expand_pattern(context: LoadContext, pattern: str) -> list[str]:
     if "*" not in pattern:
         return [path]
     if "**" not in pattern:
-        matches = glob.iglob(pattern, root_dir=context.workspace, include_hidden=True)
-        return sorted(os.path.join(context.workspace, match) for match in itertools.islice(matches, MAX_GLOB_MATCHES))
+        matches = _match_parts(context, context.workspace, PurePath(pattern).parts)
+        return sorted(itertools.islice(matches, MAX_GLOB_MATCHES))
     base = os.path.normpath(os.path.join(context.workspace, pattern.partition("*")[0]))
     is_hidden = pattern.removeprefix("./").startswith(".")
     if is_hidden and get_directory_origin(context, context.workspace).allows_path(base):
-        candidates = context.files.list_files(base)
+        candidates = context.files.list_files(base, (context.workspace, context.project))
     else:
         candidates = glob.glob(os.path.join(glob.escape(context.workspace), "*.md")) + [
             os.path.join(directory, name) for name, items in context.directories_by_name.items() for directory in items
         ]
     full_pattern = os.path.join(glob.escape(context.workspace), pattern)
     return sorted(item for item in candidates if PurePath(item).full_match(full_pattern))[:MAX_GLOB_MATCHES]
+
+
+def _match_parts(context: LoadContext, path: str, parts: Sequence[str]) -> Iterator[str]:
+    """Expand one component at a time, so that no remote link is followed."""
+    if not parts:
+        yield path
+    elif not context.has_remote_link(path):
+        for name in glob.iglob(parts[0], root_dir=path, include_hidden=True):
+            yield from _match_parts(context, os.path.join(path, name), parts[1:])

@@ -34,6 +34,8 @@ class InstructionLoader:
 
     def read_text(self, path: str, origin: Origin) -> str | None:
         """Return None if `path` does not exist. Do the same, and report it, if it cannot or must not be read."""
+        if origin.is_remote(path):
+            return None
         if has_invalid_name(path) or (os.path.islink(path) and has_invalid_name(os.readlink(path))):
             name = escape_control_characters(path)
             self.problems.add_unreadable(name, "its name is not valid UTF-8", "Rename the file.", False)
@@ -77,14 +79,18 @@ class InstructionLoader:
 
     def list_rule_files(self, directory: str, suffixes: str | tuple[str, ...], origin: Origin) -> list[str]:
         """Return the files with `suffixes` at any depth below `directory` and below its symlinked subdirectories."""
-        if not self.context.files.is_directory(directory) or not self._check_containment(directory, origin):
+        files = self.context.files
+        if origin.is_remote(directory) or not (
+            files.is_directory(directory) and self._check_containment(directory, origin)
+        ):
             return []
-        paths = self.context.files.list_files(directory)
+        paths = files.list_files(directory, origin.roots)
         with contextlib.suppress(OSError), os.scandir(directory) as entries:
-            for link in sorted(entry.path for entry in entries if entry.is_symlink() and entry.is_dir()):
+            links = (entry.path for entry in entries if entry.is_symlink() and not origin.is_remote(entry.path))
+            for link in sorted(filter(os.path.isdir, links)):
                 is_cycle = is_within(os.path.realpath(directory), os.path.realpath(link))
                 if not is_cycle and self._check_containment(link, origin):
-                    paths += self.context.files.list_files(link)
+                    paths += files.list_files(link, origin.roots)
         return [path for path in paths if path.endswith(suffixes)]
 
     def cut_text(self, file: InstructionFile, start: int, end: int, limit: str, limit_zh: str) -> None:
@@ -112,7 +118,8 @@ class InstructionLoader:
 
 def list_existing_files(context: LoadContext, directory: str, names: Iterable[str]) -> list[str]:
     """Return the paths of those `names` that are files in `directory`, in the order of `names`."""
-    return [path for name in names if context.files.is_file(path := os.path.join(directory, name))]
+    paths = (os.path.join(directory, name) for name in names)
+    return [path for path in paths if not context.has_remote_link(path) and context.files.is_file(path)]
 
 
 def resolve_targets(context: LoadContext, paths: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from threadkeeper.core.directories import get_home_directory
 from threadkeeper.core.instructions import Layer
+from threadkeeper.core.network_paths import is_remote_path
 from threadkeeper.core.paths import is_within, shorten_path
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.runtimes.protocol import LoadContext
@@ -18,9 +19,14 @@ class Origin(NamedTuple):
     is_on_demand: bool = False
     is_owner_only: bool = False
 
+    def is_remote(self, path: str) -> bool:
+        return bool(self.roots) and is_remote_path(path, self.roots)
+
     def allows_path(self, path: str) -> bool:
         if not self.roots:
             return True
+        if self.is_remote(path):
+            return False
         resolved = os.path.realpath(path)
         return any(is_within(resolved, root) for root in self.roots)
 

@@ -19,7 +19,8 @@ class SettingsSource(NamedTuple):
 
     def read_text(self, files: FileView) -> str | None:
         """Return None if the file does not exist or leads outside its workspace."""
-        return files.read_text(self.path) if files.is_file(self.path) and self.origin.allows_path(self.path) else None
+        is_readable = not self.origin.is_remote(self.path) and files.is_file(self.path)
+        return files.read_text(self.path) if is_readable and self.origin.allows_path(self.path) else None
 
 
 def parse_json5(text: str) -> Any:
@@ -59,5 +60,7 @@ def remove_duplicate_sources(*sources: SettingsSource) -> list[SettingsSource]:
     """Keep the first source of each path. In the home directory, the project's file is the user's."""
     unique: dict[str, SettingsSource] = {}
     for source in sources:
-        unique.setdefault(os.path.realpath(source.path), source)
+        unique.setdefault(
+            source.path if source.origin.is_remote(source.path) else os.path.realpath(source.path), source
+        )
     return list(unique.values())

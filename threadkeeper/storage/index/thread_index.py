@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from threadkeeper.core.network_paths import is_remote_path
 from threadkeeper.core.threads import (
     ContentProfile,
     Exchange,
@@ -175,6 +176,9 @@ class ThreadIndex:
         if not messages or not row.message_id.endswith(messages[0].id):
             return None
         thread = row.thread
+        writes = [msgspec.msgpack.decode(value, type=FileWrite) for kind, value in events if kind != "Message"]
+        if not thread.is_trusted:  # Detectors resolve each path.
+            writes = [write for write in writes if not is_remote_path(write.path, (thread.workspace,))]
         return Exchange(
             runtime=thread.runtime,
             thread_id=thread.id,
@@ -185,7 +189,7 @@ class ThreadIndex:
             is_trusted=thread.is_trusted,
             request=replace(messages[0], id=row.message_id),
             replies=tuple(messages[1:]),
-            writes=tuple(msgspec.msgpack.decode(value, type=FileWrite) for kind, value in events if kind != "Message"),
+            writes=tuple(writes),
         )
 
     def _read_events[T](self, thread: Thread, event_type: type[T]) -> Iterator[T]:
