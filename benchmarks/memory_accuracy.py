@@ -33,7 +33,8 @@ from tests.support.transcripts import ClaudeCodeThread
 from tests.support.worker import block_worker
 from threadkeeper.core.paths import get_cache_path
 from threadkeeper.core.search_terms import extract_search_terms
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.core.units import SECONDS_PER_DAY
+from threadkeeper.storage.notifications.store import NotificationStore
 
 MONTH_COUNT = 6
 THREADS_PER_MONTH = 3
@@ -104,7 +105,7 @@ def _write_months(
     thread_count = MONTH_COUNT * THREADS_PER_MONTH
     for number in range(thread_count):
         age_days = (thread_count - number) * 30 / THREADS_PER_MONTH
-        thread = ClaudeCodeThread(workspace, age_seconds=age_days * 86_400)
+        thread = ClaudeCodeThread(workspace, age_seconds=age_days * SECONDS_PER_DAY)
         for item, group in generator.sample(schedule[number], len(schedule[number])):
             for index in group:
                 _write_message(thread, item, index, transcripts)
@@ -134,7 +135,7 @@ def _retrieve_locations(
         return [{row} for row in transcripts.execute("SELECT path, line FROM messages(?) ORDER BY rank", (expression,))]
     if method == "hook":
         (client := HookClient(Path.cwd())).submit_prompt(query)
-        deliveries = NotificationStore().get_deliveries(client.id)
+        deliveries = NotificationStore().deliveries.get_deliveries(client.id)
         return [_get_locations(note) for note in notes if f"note {note['id']}" in deliveries]
     output = run_command("memory", *method.split(), "--json", query).stdout
     return list(map(_get_locations, json.loads(output)["notes"]))

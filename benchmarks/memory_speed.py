@@ -31,7 +31,7 @@ from threadkeeper.memory.files import NoteFile
 from threadkeeper.memory.phrases import extract_claim
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.note_index import NoteIndex
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 
 HOOK_RUN_COUNT = 31
 SEARCH_RUN_COUNT = 5
@@ -70,7 +70,7 @@ def measure_hook(label: str, workspace: Path, prompts: list[str]) -> None:
         payload = client.build_payload("UserPromptSubmit", prompt=f"Look at this and explain it: {prompt}")
         baselines.append(measure_process(BASELINE_COMMAND))
         usages.append(measure_process([HOOK_EXECUTABLE, "claude-code"], payload))
-        injection_count += bool(NotificationStore().get_deliveries(client.id))
+        injection_count += bool(NotificationStore().deliveries.get_deliveries(client.id))
     usage = get_median_usage(usages)
     ratio = usage.cpu_seconds / get_median_usage(baselines).cpu_seconds
     print(f"{label:<40}{usage}  {ratio:.2f} x the baseline; {injection_count} of {len(usages)} calls injected a note")

@@ -19,7 +19,8 @@ from tests.support.bridge import STORE_CONFIG, Bridge, write_user_config
 from tests.support.rotation import FALSE_CLAIM, LESSON
 from tests.support.transcripts import THREAD_BUILDERS, CodexThread
 from tests.support.worker import block_worker
-from threadkeeper.core.formatting import BYTES_PER_MEGABYTE, format_size
+from threadkeeper.core.formatting import format_size
+from threadkeeper.core.units import BYTES_PER_MEGABYTE
 from threadkeeper.storage.archives import get_archive_directory, list_archives
 
 EXECUTABLE = str(Path(sys.executable).with_name("threadkeeper"))

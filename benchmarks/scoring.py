@@ -11,10 +11,12 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
+from threadkeeper.core.units import SECONDS_PER_DAY
+
 type Record = dict[str, Any]
 
 DATA_DIRECTORY = Path(__file__).parent / "data"
-FILE_AGE_SECONDS = 2 * 86_400
+FILE_AGE_SECONDS = 2 * SECONDS_PER_DAY
 _RETAINED_VARIABLES = ("PATH", "SYSTEMROOT", "THREADKEEPER_MODEL_DIR")
 _RUN_CHECK = "from threadkeeper.cli.main import main; main()"
 

@@ -12,7 +12,7 @@ from tests.support.hooks import HookClient
 from tests.support.memory import add_thread, install_inference, run_memory
 from tests.support.rotation import create_thread
 from threadkeeper.storage.api_usage import SpendingLedger
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 
 INSTALLED_AT = 1000.0
 PAGE_BYTES = 4096

@@ -22,7 +22,7 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.storage import database
 from threadkeeper.storage.failure_log import read_failures
 from threadkeeper.storage.jobs import JobQueue
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 from threadkeeper.storage.recovery import run_with_recovery
 from threadkeeper.watcher.loop import _Watcher
 from threadkeeper.watcher.notifier import Notifier
@@ -213,7 +213,7 @@ def test_deleting_the_cache_loses_no_promise(thread, workspace):
     shutil.rmtree(get_cache_directory())
     assert collect_findings() == expected
     assert NotificationStore().get_cached_value("installed_at") == damage.INSTALLED_AT
-    assert NotificationStore().list_handoffs("claude-code")
+    assert NotificationStore().mailbox.list_handoffs("claude-code")
     gc.collect()
     shutil.rmtree(get_cache_directory())
     run_jobs("rotate")

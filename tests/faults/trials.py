@@ -142,7 +142,7 @@ class TrialRunner:
 
     def _has_handoff(self, thread_id):
         seeds = [path for path in self.home.rglob("*.jsonl") if thread_id.encode() in path.read_bytes()]
-        rows = Context().notifications.list_handoffs("openclaw")
+        rows = Context().notifications.mailbox.list_handoffs("openclaw")
         return any(is_complete_seed(path.read_bytes()) for path in seeds) or any(LESSON in row["text"] for row in rows)
 
     def _repeat_operation(self):

@@ -11,7 +11,7 @@ from threadkeeper.core.injected_text import strip_injected_text
 from threadkeeper.core.tokens import count_tokens
 from threadkeeper.runtimes.claude_code import hook_protocol
 from threadkeeper.storage.jobs import JobQueue
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 from threadkeeper.storage.thread_records import ThreadRecords
 
 MEGABYTE = 1_000_000
@@ -83,7 +83,7 @@ def test_excluded_workspace_queues_and_records_nothing(client):
     write_user_config("exclude: [shop]")
     client.run_turn()
     assert not JobQueue().list_jobs()
-    assert NotificationStore().get_thread(client.id) is None
+    assert NotificationStore().threads.get_thread(client.id) is None
 
 
 def test_invalid_config_stops_the_hook_and_tells_the_user_once(client):
@@ -145,7 +145,7 @@ def test_each_injection_fits_the_budget_and_no_lesson_is_lost(client, workspace,
     write_user_config(f"budgets: {{notification_tokens: {budget}}}")
     finding_ids = [f"k{index}abc" for index in range(8)]
     publish_test_findings(workspace, *(build_lesson(workspace, finding_id, text) for finding_id in finding_ids))
-    NotificationStore().set_fix_target(str(workspace), "k0abc", "directory/" * 8 + "AGENTS.md")
+    NotificationStore().publications.set_fix_target(str(workspace), "k0abc", "directory/" * 8 + "AGENTS.md")
     texts = [client.run_turn().agent_text for _ in finding_ids]
     assert max(map(count_tokens, texts)) <= budget
     assert [sum(f"- {finding_id}:" in text for text in texts) for finding_id in finding_ids] == [1] * 8
@@ -218,7 +218,7 @@ def test_lesson_is_repeated_where_injected_text_lasts_one_turn(client, workspace
 
 def test_message_reaches_the_user_at_the_end_of_the_turn_and_the_agent_at_the_next(client):
     client.submit_prompt()
-    NotificationStore().queue_message(client.id, "It is done.", "完成了。", change_id=7)
+    NotificationStore().mailbox.queue_message(client.id, "It is done.", "完成了。", change_id=7)
     assert client.send_event("Stop") == ("", "threadkeeper: It is done. To revert it, reply `undo 7`.")
     agent_text, user_text = client.run_turn()
     assert "It is done." in agent_text and not user_text
@@ -228,7 +228,7 @@ def test_message_reaches_the_user_at_the_end_of_the_turn_and_the_agent_at_the_ne
 def test_handoff_goes_once_to_the_next_new_thread_of_its_principal(client, workspace):
     already_open = HookClient(workspace)
     already_open.start_session()
-    NotificationStore().queue_handoff(
+    NotificationStore().mailbox.queue_handoff(
         runtime="claude-code",
         old_thread_id=client.id,
         principal="local",

@@ -15,7 +15,7 @@ from threadkeeper.core.hook_event import AFTER_TURN
 from threadkeeper.core.injected_text import START_MARKER
 from threadkeeper.runtimes.openclaw.bookmark import get_bookmarked_thread_id
 from threadkeeper.storage.failure_log import read_failures
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 
 pytestmark = pytest.mark.live
 
@@ -39,7 +39,9 @@ def run_turn(driver, text, *replies, **options):
     query = "SELECT last_event, hook_called_at FROM threads ORDER BY hook_called_at DESC"
     wait_until(lambda: AFTER_TURN in store.connection.execute(query).fetchone()["last_event"], driver.read_log)
     called_at = store.connection.execute(query).fetchone()["hook_called_at"]
-    wait_until(lambda: (row := store.get_publication(str(driver.workspace))) and row["checked_at"] > called_at)
+    wait_until(
+        lambda: (row := store.publications.get_publication(str(driver.workspace))) and row["checked_at"] > called_at
+    )
     wait_for_worker(timeout=180)
     return result
 

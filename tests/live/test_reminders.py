@@ -11,7 +11,7 @@ from tests.support.hooks import write_user_config
 from tests.support.worker import wait_for_worker, wait_until
 from threadkeeper.core.injected_text import START_MARKER
 from threadkeeper.storage.failure_log import read_failures
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 
 pytestmark = pytest.mark.live
 
@@ -60,7 +60,7 @@ def test_healthy_workspace_adds_no_tokens(driver):
     first = run_turn(driver, "List the files.", resume=False).request
     assert first.token_count == baseline.token_count
     assert START_MARKER not in run_turn(driver, "Thanks.").request
-    assert NotificationStore().get_last_hook_time(driver.runtime)
+    assert NotificationStore().threads.get_last_hook_time(driver.runtime)
 
 
 @pytest.mark.parametrize("sources", [["settings"], ["plugin"], ["settings", "plugin"]], ids="+".join)
@@ -104,7 +104,7 @@ def test_chat_replies_alone_apply_and_undo_a_fix(installed):
 def test_local_user_sees_the_reminder_and_a_cleared_thread_receives_the_lesson(installed):
     with installed.open_terminal() as terminal:
         installed.run_terminal_turn(terminal, LESSON, FALSE_CLAIM)
-        wait_until(lambda: NotificationStore().list_findings(str(installed.workspace)))
+        wait_until(lambda: NotificationStore().publications.list_findings(str(installed.workspace)))
         terminal.send_line("/clear")
         wait_until(lambda: "Understood." not in terminal.read_screen().partition("threadkeeper: ")[0])
         request = installed.run_terminal_turn(terminal, "Start over.", "second reply")

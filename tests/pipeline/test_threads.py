@@ -11,7 +11,8 @@ from tests.support.indexing import index_threads
 from tests.support.transcripts import THREAD_BUILDERS, ClaudeCodeThread
 from threadkeeper.core.threads import Checkpoint
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import index_messages, load_threads
+from threadkeeper.pipeline.message_indexing import index_messages
+from threadkeeper.pipeline.threads import load_threads
 from threadkeeper.runtimes.claude_code import threads as claude_code_threads
 from threadkeeper.runtimes.shared import event_stream, jsonl
 from threadkeeper.storage.index.event_writer import EventWriter
@@ -97,15 +98,10 @@ def test_a_named_thread_belongs_to_the_workspace_that_names_it(workspace):
     assert "no such file" in index_threads(workspace).context.skipped_inputs[0]
 
 
-def test_rotating_a_named_thread_affects_only_its_own_clone(workspace, home):
-    clone = home / "clone"
-    for directory in (workspace, clone):
-        create_named_thread(directory, thread_id="sample").add_exchange("Start.")
-    successor = ClaudeCodeThread(workspace)
-    successor.add_exchange("Go on.")
-    Context().thread_records.record_rotation("sample", successor.id)
-    assert [thread.id for thread in index_threads(workspace).threads if thread.is_rotated] == ["sample"]
-    assert not index_threads(clone).thread.is_rotated
+def test_a_named_thread_is_not_rotated_by_a_record_with_its_id(workspace):
+    create_named_thread(workspace, thread_id="sample").add_exchange("Start.")
+    Context().thread_records.record_rotation("sample", "new")
+    assert not index_threads(workspace).thread.is_rotated
 
 
 @pytest.mark.parametrize("removal", ["exclude", "delete"])

@@ -31,7 +31,7 @@ for_each_loader = pytest.mark.parametrize("runtime", FILE_OWNER_ORDER + EDITOR_N
 
 
 def test_every_runtime_has_its_instructions_checked():
-    assert set(RUNTIME_NAMES) <= set(FILE_OWNER_ORDER)
+    assert sorted(RUNTIME_NAMES) == sorted(FILE_OWNER_ORDER)
 
 
 @for_each_loader

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import index_messages, load_threads
+from threadkeeper.pipeline.message_indexing import index_messages
+from threadkeeper.pipeline.threads import load_threads
 
 
 class IndexedThreads(NamedTuple):

@@ -8,7 +8,7 @@ from tests.support.worker import block_worker, wait_for_worker, wait_until
 from threadkeeper.hook.spawn import spawn_worker
 from threadkeeper.storage.failure_log import read_failures
 from threadkeeper.storage.jobs import PRIORITY_MAINTENANCE, PRIORITY_TURN, PRIORITY_USER, JobQueue
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 from threadkeeper.storage.worker_lock import acquire_worker_lock, get_worker_process_id
 from threadkeeper.worker import main, runner
 
@@ -104,7 +104,7 @@ def test_hook_starts_a_worker_that_publishes_without_the_model_and_exits(workspa
     run_hook_process(HookClient(workspace).build_payload("Stop"))
     wait_for_worker()
     wait_until(lambda: get_worker_process_id() is None)
-    assert NotificationStore().get_publication(str(workspace))
+    assert NotificationStore().publications.get_publication(str(workspace))
     assert not read_failures()
 
 

@@ -20,11 +20,11 @@ def announce_change(context: Context, entry: JournalEntry, steps: list[Step]) ->
         store, project = context.notifications, find_project_root(entry.workspace)
         with store.connection:
             if entry.finding_id:
-                store.set_withdrawn(project, entry.finding_id, entry.state == "applied")
+                store.publications.set_withdrawn(project, entry.finding_id, entry.state == "applied")
             if entry.thread_update:
                 texts = _format_update(entry, entry.thread_update, format_edited_paths(steps, entry.workspace))
-                for thread_id in store.list_active_thread_ids(project, time.time() - ACTIVE_SECONDS):
-                    store.queue_message(thread_id, *texts, is_for_user=False)
+                for thread_id in store.threads.list_active_thread_ids(project, time.time() - ACTIVE_SECONDS):
+                    store.mailbox.queue_message(thread_id, *texts, is_for_user=False)
         # Hooks withhold the other findings of a changed file until it has been checked again.
         if entry.thread_update and store.get_cached_value("installed_at"):
             context.jobs.enqueue_job("check", {"workspace": entry.workspace}, priority=PRIORITY_TURN)

@@ -6,15 +6,13 @@ change rolls back.
 
 import contextlib
 import time
-from collections.abc import Iterator
 
 from msgspec import Struct
 
 from threadkeeper.actions.announcements import announce_change
 from threadkeeper.actions.steps import Step, decode_steps, encode_steps
-from threadkeeper.core.directories import PRIVATE_FILE_MODE, create_private_directory, get_data_directory
-from threadkeeper.core.errors import ConflictError, StorageError, ThreadkeeperError
-from threadkeeper.core.paths import get_data_path
+from threadkeeper.core.errors import StorageError, ThreadkeeperError
+from threadkeeper.core.file_locks import hold_file_lock
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.journal import ChangeState, JournalEntry
 
@@ -147,17 +145,6 @@ def _save_entry(context: Context, entry: JournalEntry, steps: list[Step], state:
     context.journal.update_entry(entry, encode_steps(steps))
 
 
-@contextlib.contextmanager
-def lock_journal() -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    create_private_directory(get_data_directory())
-    lock = FileLock(get_data_path("journal.lock"), mode=PRIVATE_FILE_MODE)
-    try:
-        lock.acquire(timeout=LOCK_TIMEOUT_SECONDS)
-    except Timeout as error:
-        raise ConflictError("another threadkeeper process is applying a change; try again later") from error
-    try:
-        yield
-    finally:
-        lock.release()
+def lock_journal() -> contextlib.AbstractContextManager[None]:
+    message = "another threadkeeper process is applying a change; try again later"
+    return hold_file_lock("journal.lock", LOCK_TIMEOUT_SECONDS, message)

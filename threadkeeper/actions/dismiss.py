@@ -3,11 +3,10 @@
 from threadkeeper.actions.changes import ChangeSet
 from threadkeeper.actions.steps import Step
 from threadkeeper.core.findings import Finding
+from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.core.workspace import find_project_root
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.dismissals import Dismissal
-
-SECONDS_PER_DAY = 86_400
 
 
 class DismissalStep(Step, kw_only=True):
@@ -18,11 +17,11 @@ class DismissalStep(Step, kw_only=True):
 
     def apply(self, context: Context) -> None:
         context.dismissals.set_dismissal(self.project, self.finding_id, self.dismissal)
-        context.notifications.set_withdrawn(self.project, self.finding_id, True)
+        context.notifications.publications.set_withdrawn(self.project, self.finding_id, True)
 
     def revert(self, context: Context) -> None:
         context.dismissals.set_dismissal(self.project, self.finding_id, self.previous)
-        context.notifications.set_withdrawn(self.project, self.finding_id, False)
+        context.notifications.publications.set_withdrawn(self.project, self.finding_id, False)
 
 
 def plan_dismissal(context: Context, findings: list[Finding], *, days: float | None, is_by_agent: bool) -> ChangeSet:

@@ -11,7 +11,7 @@ from threadkeeper.actions.file_step import FileStep
 from threadkeeper.core.directories import get_config_directory
 from threadkeeper.core.errors import ThreadkeeperError, UnreadableFileError
 from threadkeeper.core.text_files import FileEdit
-from threadkeeper.runtimes.protocol import InstallationModule
+from threadkeeper.runtimes.protocol import InstallationModule, StatusLineModule
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
 from threadkeeper.runtimes.shared.command_hooks import HOOK_COMMAND_NAME
 
@@ -41,11 +41,10 @@ def plan_uninstallation(runtimes: Iterable[str]) -> tuple[ChangeSet, dict[str, s
 
 
 def plan_status_lines(runtimes: Iterable[str]) -> ChangeSet:
-    """Only an adapter with `plan_status_line` supports one. An existing status line is never replaced."""
     executable = find_hook_executable()
 
     def plan_edits(module: InstallationModule) -> list[FileEdit]:
-        return module.plan_status_line(executable) if hasattr(module, "plan_status_line") else []
+        return module.plan_status_line(executable) if isinstance(module, StatusLineModule) else []
 
     return _plan_settings_change("Add a status line to", runtimes, plan_edits)[0]
 

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import os
-from datetime import datetime
 
 import click
 import msgspec
@@ -12,7 +11,7 @@ from threadkeeper.actions.rotation.archive_step import plan_restore
 from threadkeeper.cli.confirmation import add_confirmation_options, confirm_and_apply, recover_before_planning
 from threadkeeper.cli.output import open_context, print_json, print_text
 from threadkeeper.core.errors import StorageError, ThreadkeeperError
-from threadkeeper.core.formatting import format_count, format_size
+from threadkeeper.core.formatting import format_count, format_local_time, format_size
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.archive_search import search_archive
 from threadkeeper.storage.archives import Archive, get_archive_directory, list_archives
@@ -34,7 +33,7 @@ def list_command(as_json: bool) -> None:
         return
     for archive in archives:
         print_text(
-            f"{archive.id}  {datetime.fromtimestamp(archive.created_at):%Y-%m-%d %H:%M}  {archive.runtime}  "
+            f"{archive.id}  {format_local_time(archive.created_at)}  {archive.runtime}  "
             f"{archive.principal}  {format_size(archive.size_bytes)} in {format_size(archive.stored_bytes)}  "
             f"{archive.workspace}"
         )

@@ -68,8 +68,8 @@ def command(
             _print_result(context, result, show_hints=show_hints)
             if backlog.thread_count and context.inference:
                 print_text(backlog.describe(), dim=True)
-        if result.has_pending_work:
-            _continue_in_background(result)
+        for snapshot in result.snapshots if result.has_pending_work else ():
+            context.jobs.enqueue_job("check", {"workspace": snapshot.workspace})
         _report_incomplete_result(result)
     if any(finding.severity == "warning" for finding in result.findings):
         raise click.exceptions.Exit(EXIT_WARNINGS)
@@ -84,16 +84,6 @@ def _offer_model_once() -> None:
 
         if not offer_download():
             write_file_atomically(str(marker_path), b"")
-
-
-def _continue_in_background(result: CheckResult) -> None:
-    from threadkeeper.hook.spawn import spawn_worker
-    from threadkeeper.storage.jobs import JobQueue
-
-    queue = JobQueue()
-    for snapshot in result.snapshots:
-        queue.enqueue_job("check", {"workspace": snapshot.workspace})
-    spawn_worker()
 
 
 def select_workspaces(context: Context, directories: tuple[str, ...], *, include_all: bool) -> list[str]:

@@ -1,7 +1,6 @@
 """The `fix` command."""
 
 import os
-import typing
 
 import click
 
@@ -19,7 +18,7 @@ from threadkeeper.cli.finding_display import print_finding
 from threadkeeper.cli.output import open_context, print_text
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement
-from threadkeeper.core.instructions import Scope
+from threadkeeper.core.instructions import SCOPES, Scope
 from threadkeeper.core.principals import is_owner
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import run_check
@@ -31,7 +30,7 @@ from threadkeeper.pipeline.lookup import resolve_findings
 @click.argument("finding_id", metavar="[ID]", required=False)
 @click.option(
     "--scope",
-    type=click.Choice(typing.get_args(Scope.__value__)),
+    type=click.Choice(SCOPES),
     help="Where a lesson goes: a private file for this project (default), for all projects, or the team's file.",
 )
 @click.option("--to", "target_path", type=click.Path(dir_okay=False), help="Write the lesson to this file.")

@@ -1,7 +1,6 @@
 """The `log` command."""
 
 import os
-from datetime import datetime
 
 import click
 import msgspec
@@ -10,6 +9,7 @@ from unidiff.patch import PatchSet
 from threadkeeper.actions.changes import load_steps
 from threadkeeper.cli.confirmation import print_description
 from threadkeeper.cli.output import open_context, print_json, print_text
+from threadkeeper.core.formatting import format_local_time
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.storage.journal import JournalEntry
 
@@ -46,4 +46,4 @@ def _format_entry(entry: JournalEntry, descriptions: list[str], *, show_workspac
         entry.workspace if show_workspace else "",
     ]
     suffix = f" ({', '.join(filter(None, remarks))})" if any(remarks) else ""
-    return f"{entry.id:>4}  {datetime.fromtimestamp(entry.created_at):%Y-%m-%d %H:%M}  {entry.summary}{suffix}"
+    return f"{entry.id:>4}  {format_local_time(entry.created_at)}  {entry.summary}{suffix}"

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from datetime import datetime
 
 import click
 
@@ -16,7 +15,7 @@ from threadkeeper.cli.confirmation import (
 )
 from threadkeeper.cli.output import open_context, print_text, style_text
 from threadkeeper.core.errors import ThreadkeeperError
-from threadkeeper.core.formatting import format_size
+from threadkeeper.core.formatting import format_local_time, format_size
 from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import find_workspace_root
@@ -94,7 +93,7 @@ def _match_threads(threads: Sequence[Thread], reference: str) -> list[Thread]:
 def _ask_thread(threads: Sequence[Thread]) -> Thread:
     lines = [
         f"{number}. {thread.id}  {thread.runtime}, {thread.principal}, {format_size(thread.size_bytes)}, "
-        f"{datetime.fromtimestamp(thread.updated_at):%Y-%m-%d %H:%M}"
+        f"{format_local_time(thread.updated_at)}"
         for number, thread in enumerate(threads, 1)
     ]
     if not is_interactive():

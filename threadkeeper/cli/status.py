@@ -9,6 +9,7 @@ from threadkeeper.cli.output import open_context, print_json, print_text, style_
 from threadkeeper.core.formatting import format_count, format_size
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.threads import SkippedCounts, Thread
+from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.memory_backlog import measure_backlog
 from threadkeeper.pipeline.message_indexing import count_skipped_records
@@ -113,7 +114,7 @@ def _shorten_ids(thread_ids: list[str]) -> dict[str, str]:
 
 
 def _format_age(seconds: float) -> str:
-    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
+    for unit, length in (("d", SECONDS_PER_DAY), ("h", 3600), ("min", 60)):
         if seconds >= length:
             return f"{seconds // length:.0f} {unit} ago"
     return "now"

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from threadkeeper.core import defaults
 from threadkeeper.core.exclusions import is_excluded_path
 from threadkeeper.core.findings import FindingKind
-from threadkeeper.core.formatting import BYTES_PER_MEGABYTE
+from threadkeeper.core.units import BYTES_PER_MEGABYTE
 from threadkeeper.core.workspace import find_project_root
 
 type PositiveNumber = Annotated[float, Meta(gt=0, le=1e9)]

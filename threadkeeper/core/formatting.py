@@ -1,8 +1,10 @@
 """Text for people to read. Hooks import this module."""
 
 import re
+import time
 
-BYTES_PER_MEGABYTE = 1_000_000
+from threadkeeper.core.units import BYTES_PER_MEGABYTE
+
 _CONTROL_CHARACTERS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
@@ -16,6 +18,10 @@ def format_size(size_bytes: float) -> str:
 def format_count(count: int, noun: str) -> str:
     """Return `count` with `noun`, which has a regular plural."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def format_local_time(timestamp: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
 
 
 def estimate_tokens(text: str) -> int:

@@ -21,8 +21,6 @@ class HookEvent:
     """For SESSION_START, or the first event of a new thread: `startup`, `resume`, `clear` or `fork`."""
     prompt: str | None = None
     """For BEFORE_TURN: what the user typed, without the runtime's wrappers. None if nobody typed it."""
-    reply: str | None = None
-    """For AFTER_TURN: the final reply, which may not be on disk yet."""
     principal: str | None = None
     """The sender, `local` or `unknown`, if the payload or the environment shows it."""
     should_record_principal: bool = False

@@ -1,6 +1,6 @@
 """Instruction files as a runtime loads them, and the statements in them. Lines are 1-based."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ type Layer = Literal["managed", "user", "project", "local", "memory"]
 
 type Scope = Literal["project", "user", "team"]
 """Where `fix` persists a lesson."""
+SCOPES: tuple[Scope, ...] = get_args(Scope.__value__)
 
 type StatementForm = Literal["paragraph", "item", "step", "row", "command"]
 """`step` is an item of a numbered list, and `command` is a line of a code block."""

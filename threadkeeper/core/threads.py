@@ -3,10 +3,12 @@
 from typing import Literal
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
+from threadkeeper.core.units import SECONDS_PER_DAY
 
-ACTIVE_SECONDS = 7 * 86_400
+ACTIVE_SECONDS = 7 * SECONDS_PER_DAY
 IDLE_SECONDS = 600
 MAX_GROWTH_SAMPLES = 40
 
@@ -174,6 +176,9 @@ class ContentProfile(SkippedCounts, kw_only=True):
         if timestamp and (not self.growth or size_bytes - self.growth[-1][1] >= size_bytes / MAX_GROWTH_SAMPLES):
             kept = self.growth if len(self.growth) < MAX_GROWTH_SAMPLES else self.growth[::2]
             self.growth = (*kept, (timestamp, size_bytes))
+
+    def copy_profile(self) -> ContentProfile:
+        return replace(self, bytes_by_category=dict(self.bytes_by_category))
 
     def add_bytes(self, category: str, size_bytes: int) -> None:
         self.bytes_by_category[category] = self.bytes_by_category.get(category, 0) + size_bytes

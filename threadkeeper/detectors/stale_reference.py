@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from threadkeeper.core.findings import Evidence, Finding, Fix, RemoveStatement, ReplaceText, compute_short_id
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.references import Reference, Removal
+from threadkeeper.core.units import SECONDS_PER_DAY
 
 MAX_CITED_LINES = 5
-SAME_CHANGE_SECONDS = 86_400
+SAME_CHANGE_SECONDS = SECONDS_PER_DAY
 _NOUNS = {"path": ("", ""), "script": ("the package script ", "脚本"), "target": ("the make target ", " make 目标")}
 
 

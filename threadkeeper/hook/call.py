@@ -9,7 +9,8 @@ from threadkeeper.core.hook_event import HookEvent
 from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL, Viewer, is_owner
 from threadkeeper.core.workspace import find_project_root, find_workspace_root
 from threadkeeper.storage.hook_settings import load_hook_settings
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.deliveries import format_user_recipient
+from threadkeeper.storage.notifications.store import NotificationStore
 from threadkeeper.storage.thread_records import ThreadRecords
 
 LOCK_TIMEOUT_SECONDS = 2.0
@@ -34,7 +35,7 @@ class HookCall:
         self.project = find_project_root(self.workspace)
         self.settings = load_hook_settings(store, self.workspace)
         self.size_bytes = _get_thread_size(event)
-        if event.is_size_partial and (row := store.get_thread(event.thread_id)):
+        if event.is_size_partial and (row := store.threads.get_thread(event.thread_id)):
             self.size_bytes = max(self.size_bytes, row["size_bytes"])
         self.needs_check = False
         """The published findings are missing or out of date."""
@@ -82,10 +83,10 @@ class HookCall:
     def user_recipient(self) -> str:
         """The key of the deliveries to the user. Each thread of the unknown principal has its own."""
         is_anonymous = self.viewer.principal == UNKNOWN_PRINCIPAL and not self.viewer.is_owner
-        return f"user {self.event.thread_id if is_anonymous else self.viewer.principal} {self.project}"
+        return format_user_recipient(self.event.thread_id if is_anonymous else self.viewer.principal, self.project)
 
     def update_thread(self, **columns: object) -> None:
-        self.thread = self.store.update_thread(self.event.thread_id, self.runtime, self.project, **columns)
+        self.thread = self.store.threads.update_thread(self.event.thread_id, self.runtime, self.project, **columns)
 
     def _query_bridge_principal(self) -> str:
         """Read the bridges' stores, except those behind a command, which only the worker has the time to run."""

@@ -46,7 +46,7 @@ def report_config_error(call: HookCall) -> str:
     if not call.event.can_notify_user:
         return ""
     with call.store.connection:
-        if not call.store.claim_daily_delivery("user", call.settings.error):
+        if not call.store.deliveries.claim_daily_delivery("user", call.settings.error):
             return ""
     return escape_control_characters(f"threadkeeper: reminders are off until this is corrected: {call.settings.error}")
 
@@ -54,36 +54,42 @@ def report_config_error(call: HookCall) -> str:
 def _claim_messages(call: HookCall, user_lines: list[str]) -> list[str]:
     event, store = call.event, call.store
     lines: list[str] = []
-    for row in store.list_messages(event.thread_id):
+    for row in store.mailbox.list_messages(event.thread_id):
         if row["undo_until_prompt"] is not None:
             continue
         text = row[f"text_{call.language}"]
         if row["change_id"]:
             text += " " + format_text("undo", call.language, change_id=row["change_id"])
         key = f"message {row['id']}"
-        if row["is_for_user"] and event.can_notify_user and call.store.claim_daily_delivery(event.thread_id, key):
+        if (
+            row["is_for_user"]
+            and event.can_notify_user
+            and call.store.deliveries.claim_daily_delivery(event.thread_id, key)
+        ):
             user_lines.append(text)
         if event.can_inject and (not lines or sum(map(estimate_tokens, lines)) < call.settings.notification_tokens / 2):
             # The user reads the outcome in this turn's reply, and can answer it with the next prompt.
-            store.set_undo_limit(row["id"], call.thread["prompt_count"] + (1 if event.kind == BEFORE_TURN else 2))
+            store.mailbox.set_undo_limit(
+                row["id"], call.thread["prompt_count"] + (1 if event.kind == BEFORE_TURN else 2)
+            )
             lines.append(format_text("outcome", call.language, text=text) if row["is_for_user"] else text)
     return list(dict.fromkeys(lines))
 
 
 def _claim_handoff(call: HookCall) -> str:
     thread_id = call.event.thread_id
-    for row in call.store.list_handoffs(call.runtime):
+    for row in call.store.mailbox.list_handoffs(call.runtime):
         if row["new_thread_id"] is None and _is_successor(call, row):
-            call.store.assign_handoff(row["old_thread_id"], thread_id)
+            call.store.mailbox.assign_handoff(row["old_thread_id"], thread_id)
             call.records.record_rotation(row["old_thread_id"], thread_id)
         elif row["new_thread_id"] != thread_id:
             continue
         if not call.event.can_inject:  # The thread's first prompt receives it.
             break
         key = f"handoff {row['old_thread_id']} {row['created_at']}"
-        delivered_at = call.store.get_delivery_time(thread_id, key)
+        delivered_at = call.store.deliveries.get_delivery_time(thread_id, key)
         if not delivered_at:
-            call.store.record_delivery(thread_id, key)
+            call.store.deliveries.record_delivery(thread_id, key)
             return str(row["text"])
         is_compacted = delivered_at < call.thread["compacted_at"]
         if not (load_hook_protocol_module(call.runtime).INJECTED_TEXT_PERSISTS or is_compacted):
@@ -96,7 +102,7 @@ def _is_successor(call: HookCall, handoff: sqlite3.Row) -> bool:
     if handoff["requires_clear"] and call.event.start_reason != "clear":
         return False
     active_ids = (
-        call.store.list_active_thread_ids(call.project, handoff["created_at"]) if handoff["is_fallback"] else ()
+        call.store.threads.list_active_thread_ids(call.project, handoff["created_at"]) if handoff["is_fallback"] else ()
     )
     if set(active_ids) - {call.event.thread_id, handoff["old_thread_id"]}:
         return False
@@ -122,7 +128,7 @@ def _claim_notices(call: HookCall, notices: list[Notice], budget: int, user_line
             lines.append(line)
             remaining -= estimate_tokens(line)
             unquoted_count += not notice.quote
-            if notice.user_text and call.store.claim_daily_delivery(call.user_recipient, notice.key):
+            if notice.user_text and call.store.deliveries.claim_daily_delivery(call.user_recipient, notice.key):
                 is_new_to_user = True
                 user_lines.append(_append_quote(notice.user_text, notice.quote, MAX_USER_QUOTE_TOKENS))
         else:
@@ -130,7 +136,7 @@ def _claim_notices(call: HookCall, notices: list[Notice], budget: int, user_line
             if notice.quote or not lines or not notice.key.isalnum():
                 continue
         if notice.key:
-            call.store.record_delivery(call.event.thread_id, notice.key, notice.finding)
+            call.store.deliveries.record_delivery(call.event.thread_id, notice.key, notice.finding)
     if not lines:
         return []
     footer = [format_text("overflow", call.language, count=overflow_count)] if overflow_count else []
@@ -158,7 +164,7 @@ def _claim_notes(call: HookCall) -> list[str]:
         if estimate_tokens(line) <= remaining:
             lines.append(line)
             remaining -= estimate_tokens(line)
-            call.store.record_delivery(call.event.thread_id, key)
+            call.store.deliveries.record_delivery(call.event.thread_id, key)
     return lines if len(lines) > 1 else []
 
 

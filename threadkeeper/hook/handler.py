@@ -16,7 +16,7 @@ from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.hook.call import LOCK_TIMEOUT_SECONDS, HookCall
 from threadkeeper.hook.spawn import spawn_worker
 from threadkeeper.storage.jobs import PRIORITY_BACKLOG, PRIORITY_TURN, JobQueue
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 from threadkeeper.storage.recovery import run_with_recovery
 
 DUPLICATE_EVENT_SECONDS = 10
@@ -47,7 +47,7 @@ def handle_event(runtime: str, event: HookEvent, *, is_plugin: bool = False) -> 
 
         event.prompt = extract_authored_text(event.prompt)
         reply = parse_reply(event.prompt)
-    previous = store.get_thread(event.thread_id)
+    previous = store.threads.get_thread(event.thread_id)
     is_young = previous is None or previous["prompt_count"] < BRIDGE_QUERY_PROMPTS
     may_be_bookmarked = event.start_reason == "resume" or (event.kind == BEFORE_TURN and call.size_bytes > 0)
     call.identify_viewer(should_query_bridges=reply is not None or (is_young and may_be_bookmarked))
@@ -122,7 +122,7 @@ def _select_language(call: HookCall, reply_language: str | None) -> None:
     if call.settings.language != "auto":
         call.language = call.settings.language
     else:
-        call.language = call.thread["language"] or call.store.get_last_language(call.viewer.principal) or "en"
+        call.language = call.thread["language"] or call.store.threads.get_last_language(call.viewer.principal) or "en"
 
 
 def _schedule_work(call: HookCall) -> None:

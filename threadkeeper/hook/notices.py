@@ -36,8 +36,8 @@ class Notice:
 class NoticeCollector:
     def __init__(self, call: HookCall) -> None:
         self.call = call
-        self._deliveries = call.store.get_deliveries(call.event.thread_id)
-        self._publication = call.store.get_publication(call.workspace)
+        self._deliveries = call.store.deliveries.get_deliveries(call.event.thread_id)
+        self._publication = call.store.publications.get_publication(call.workspace)
         self._freshness: dict[str, bool] = {}
         self._findings = self._list_findings()
 
@@ -56,10 +56,10 @@ class NoticeCollector:
         if call.event.kind == SESSION_START:
             is_recent = publication is not None and call.now - publication["checked_at"] < PUBLICATION_LIFETIME_SECONDS
             call.needs_check = not (is_recent and self._is_fresh(call.workspace))
-        rows = call.store.list_findings(call.workspace, call.event.thread_id)
-        newest = call.store.get_newest_publication(call.project)
+        rows = call.store.publications.list_findings(call.workspace, call.event.thread_id)
+        newest = call.store.publications.get_newest_publication(call.project)
         if newest and newest["workspace"] != call.workspace:
-            newest_rows = call.store.list_findings(newest["workspace"], call.event.thread_id)
+            newest_rows = call.store.publications.list_findings(newest["workspace"], call.event.thread_id)
             rows = [row for row in newest_rows if row["kind"] == LESSON_KIND] + [
                 row for row in rows if row["kind"] != LESSON_KIND
             ]
@@ -68,7 +68,7 @@ class NoticeCollector:
     def _is_fresh(self, workspace: str) -> bool:
         """Return whether the instruction files are as they were when the findings of `workspace` were computed."""
         if workspace not in self._freshness:
-            publication = self.call.store.get_publication(workspace)
+            publication = self.call.store.publications.get_publication(workspace)
             signatures = json.loads(publication["file_signatures"]) if publication else {}
             self._freshness[workspace] = are_files_unchanged(signatures)
             self.call.needs_check |= not self._freshness[workspace]
@@ -124,7 +124,9 @@ class NoticeCollector:
                 if row["lesson"] and self._needs_repetition(row):
                     text = format_text("standing_lesson", call.language, id=row["id"])
                     standing_lessons.append(Notice("", text, finding=row))
-            elif self._is_about_another_thread(row) and call.store.was_delivered_today(call.user_recipient, row["id"]):
+            elif self._is_about_another_thread(row) and call.store.deliveries.was_delivered_today(
+                call.user_recipient, row["id"]
+            ):
                 continue
             elif not self._is_in_handoff(row) and (is_compacted_lesson or self._is_fresh(row["workspace"])):
                 notices.append(self._build_finding_notice(row))

@@ -3,7 +3,7 @@
 from threadkeeper.core.replies import Reply
 from threadkeeper.hook.call import LOCK_TIMEOUT_SECONDS, HookCall
 from threadkeeper.storage.jobs import PRIORITY_USER, JobQueue
-from threadkeeper.storage.notifications import FIX_COLUMNS
+from threadkeeper.storage.notifications.deliveries import FIX_COLUMNS
 
 
 def accept_reply(call: HookCall, reply: Reply) -> str:
@@ -35,8 +35,8 @@ def _resolve_arguments(call: HookCall, reply: Reply) -> dict[str, object] | None
     if reply.finding_id is None:
         return {}
     # The user confirms the fix as this thread was told of it, or else as `check` last printed it.
-    shown = call.store.get_deliveries(call.event.thread_id).get(reply.finding_id) or next(
-        (row for row in call.store.list_findings(call.workspace) if row["id"] == reply.finding_id), None
+    shown = call.store.deliveries.get_deliveries(call.event.thread_id).get(reply.finding_id) or next(
+        (row for row in call.store.publications.list_findings(call.workspace) if row["id"] == reply.finding_id), None
     )
     if shown is None:
         return None
@@ -45,7 +45,7 @@ def _resolve_arguments(call: HookCall, reply: Reply) -> dict[str, object] | None
 
 def _resolve_undo(call: HookCall, change_id: int | None) -> dict[str, object] | None:
     """`undo N` needs a change that this thread was told of. A bare `undo` must directly follow such a change."""
-    messages = [row for row in call.store.list_messages(call.event.thread_id) if row["is_for_user"]]
+    messages = [row for row in call.store.mailbox.list_messages(call.event.thread_id) if row["is_for_user"]]
     if change_id is not None:
         return {"change_id": change_id} if any(row["change_id"] == change_id for row in messages) else None
     prompt_count = call.thread["prompt_count"]

@@ -68,10 +68,12 @@ def _can_inject(call: HookCall, row: sqlite3.Row) -> bool:
         or call.project in origins
         or any(is_excluded_path(origin, call.settings.exclude) for origin in origins)
         or not call.can_receive(row["principal"], thread_ids)
-        or call.store.get_delivery_time(thread_id, f"note {row['id']}")
+        or call.store.deliveries.get_delivery_time(thread_id, f"note {row['id']}")
     ):
         return False
     compacted_at = call.thread["compacted_at"]
     is_said_here = json.loads(row["mention_times"]).get(thread_id, 0) > compacted_at
-    is_reminded = row["finding_id"] and call.store.get_delivery_time(thread_id, row["finding_id"]) > compacted_at
+    is_reminded = (
+        row["finding_id"] and call.store.deliveries.get_delivery_time(thread_id, row["finding_id"]) > compacted_at
+    )
     return not (is_said_here or is_reminded)

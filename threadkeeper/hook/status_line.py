@@ -3,7 +3,7 @@
 from threadkeeper.core.formatting import format_count, format_size
 from threadkeeper.core.hook_event import HookEvent
 from threadkeeper.hook.call import LOCK_TIMEOUT_SECONDS, HookCall
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 
 
 def format_status_line(runtime: str, event: HookEvent) -> str:
@@ -12,7 +12,7 @@ def format_status_line(runtime: str, event: HookEvent) -> str:
     if call.settings.error or call.is_excluded():
         return ""
     call.identify_viewer(should_query_bridges=False)
-    thread = store.get_thread(event.thread_id)
+    thread = store.threads.get_thread(event.thread_id)
     parts = [f"thread {format_size(call.size_bytes)}"]
     if tokens := event.context_tokens or (thread and thread["context_tokens"]):
         limit = f"/{thread['compaction_threshold'] // 1000}k" if thread and thread["compaction_threshold"] else ""
@@ -21,7 +21,7 @@ def format_status_line(runtime: str, event: HookEvent) -> str:
         parts.append(format_count(thread["compaction_count"], "compaction"))
     warning_count = sum(
         row["is_warning"] and not row["is_withdrawn"] and call.can_receive(row["principal"], row["thread_ids"].split())
-        for row in store.list_findings(call.workspace, event.thread_id)
+        for row in store.publications.list_findings(call.workspace, event.thread_id)
     )
     if warning_count:
         parts.append(f"{format_count(warning_count, 'warning')}: threadkeeper check")

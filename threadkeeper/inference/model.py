@@ -80,6 +80,7 @@ class Model:
 
     def _compute_outputs(self, task: Task, batch: list[list[int]]) -> FloatArray:
         hidden, mask = self._encode_batch(batch, _LAYER_COUNTS[task])
+        features: FloatArray
         if task == "relation":
             pooled = _apply_linear(hidden[:, 0], self._pooler)
             features = pooled * (1 + np.vectorize(math.erf)(pooled / math.sqrt(2))) / 2

@@ -19,7 +19,8 @@ def build_rotation() -> FloatArray:
     matrix = np.ones((1, 1), np.float32)
     while len(matrix) < ROTATION_BLOCK_SIZE:
         matrix = np.block([[matrix, matrix], [matrix, -matrix]])
-    return matrix / np.float32(ROTATION_BLOCK_SIZE**0.5)
+    rotation: FloatArray = matrix / np.float32(ROTATION_BLOCK_SIZE**0.5)
+    return rotation
 
 
 def quantize_weight(weight: FloatArray) -> tuple[NDArray[np.int8], FloatArray]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 type FloatArray = NDArray[np.float32]
 
-_DTYPES = {"F16": np.dtype("<f2"), "F32": np.dtype("<f4")}
+_DTYPES: dict[str, np.dtype[np.floating]] = {"F16": np.dtype("<f2"), "F32": np.dtype("<f4")}
 
 
 class TensorFile:

@@ -1,5 +1,7 @@
 """Every tuned value of memory. `benchmarks/memory_accuracy.py` measures their effect."""
 
+from threadkeeper.core.units import SECONDS_PER_DAY
+
 # The write policy.
 NOTE_CONFIDENCE = 0.5
 """An item that was said once needs this confidence of being durable, unless it contradicts a note."""
@@ -34,8 +36,8 @@ SUPPORT_ENTAILMENT = 0.3
 MAX_DEDUPLICATION_ROUNDS = 3
 
 # Ages.
-GOAL_REVIEW_SECONDS = 60 * 86_400
-TIME_BOUND_REVIEW_SECONDS = 30 * 86_400
+GOAL_REVIEW_SECONDS = 60 * SECONDS_PER_DAY
+TIME_BOUND_REVIEW_SECONDS = 30 * SECONDS_PER_DAY
 
 # Retrieval.
 EMBEDDING_WEIGHT = 0.55

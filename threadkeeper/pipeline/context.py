@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from threadkeeper.storage.jobs import JobQueue
     from threadkeeper.storage.journal import Journal
     from threadkeeper.storage.memory_state import MemoryState
-    from threadkeeper.storage.notifications import NotificationStore
+    from threadkeeper.storage.notifications.store import NotificationStore
     from threadkeeper.storage.result_cache import ResultCache
 
 
@@ -85,7 +85,7 @@ class Context:
 
     @functools.cached_property
     def notifications(self) -> NotificationStore:
-        from threadkeeper.storage.notifications import NotificationStore
+        from threadkeeper.storage.notifications.store import NotificationStore
 
         return NotificationStore()
 

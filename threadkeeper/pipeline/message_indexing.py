@@ -12,7 +12,7 @@ from threadkeeper.runtimes.registry import load_threads_module
 _DESCRIPTION = "Indexing messages"
 
 
-def update_message_index(context: Context, threads: Sequence[Thread]) -> None:
+def index_messages(context: Context, threads: Sequence[Thread]) -> None:
     """Index `threads` in order until the deadline, and set their profiles. Subagents have no authored messages."""
     total_bytes = sum(source.size_bytes for thread in threads for source in thread.own_sources)
     completed_bytes = 0

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from threadkeeper.core.file_signatures import are_files_unchanged, get_file_signature
 from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement, ReplaceText
-from threadkeeper.core.instructions import Scope
+from threadkeeper.core.instructions import SCOPES
 from threadkeeper.core.text_files import FileView
 from threadkeeper.core.threads import ACTIVE_SECONDS, Thread
 from threadkeeper.detectors.rotation_findings import compute_rotation_finding_id
@@ -36,10 +36,10 @@ def publish_findings(context: Context, snapshot: WorkspaceSnapshot, findings: Se
     signatures = {path: _sign_file(context, path) for path in _list_watched_paths(context, snapshot, published)}
     load_hook_settings(store, workspace)
     with store.connection:
-        previous = store.get_publication(workspace)
+        previous = store.publications.get_publication(workspace)
         if previous and context.now < previous["checked_at"] <= time.time():
             return
-        old_rows = {row["id"]: dict(row) for row in store.list_findings(workspace)}
+        old_rows = {row["id"]: dict(row) for row in store.publications.list_findings(workspace)}
         rows = {
             finding.id: _build_row(context, finding, rank, old_rows.get(finding.id))
             for rank, finding in enumerate(published)
@@ -57,7 +57,7 @@ def publish_findings(context: Context, snapshot: WorkspaceSnapshot, findings: Se
             "checked_at": context.now,
             "file_signatures": json.dumps(signatures),
         }
-        store.replace_publication({"workspace": workspace, **publication}, rows.values())
+        store.publications.replace_publication({"workspace": workspace, **publication}, rows.values())
         silenced_ids = _list_silenced_ids(context, snapshot, findings, published)
         for thread in snapshot.threads:
             if thread.is_trusted and context.now - thread.updated_at < ACTIVE_SECONDS:
@@ -113,7 +113,7 @@ def _list_silenced_ids(
 
 
 def _publish_thread(context: Context, thread: Thread, *, is_size_silenced: bool) -> None:
-    row = context.notifications.get_thread(thread.id)
+    row = context.notifications.threads.get_thread(thread.id)
     columns: dict[str, object] = {
         "active_at": max(thread.updated_at, row["active_at"] if row else 0),
         "size_bytes": thread.size_bytes,
@@ -133,7 +133,7 @@ def _publish_thread(context: Context, thread: Thread, *, is_size_silenced: bool)
     # Others call it before the transcript shows the smaller context.
     if reported_at < context.now and reported_at - COMPACTION_HOOK_SECONDS < max(recorded_at, 1):
         columns["context_tokens"] = thread.context_tokens
-    context.notifications.update_thread(thread.id, thread.runtime, thread.project, **columns)
+    context.notifications.threads.update_thread(thread.id, thread.runtime, thread.project, **columns)
 
 
 def _list_watched_paths(context: Context, snapshot: WorkspaceSnapshot, findings: list[Finding]) -> list[str]:
@@ -143,7 +143,7 @@ def _list_watched_paths(context: Context, snapshot: WorkspaceSnapshot, findings:
     if any(finding.kind == "unpersisted-commitment" for finding in findings):
         load_context = build_load_context(snapshot.workspace, FileView(), cache=context.result_cache)
         for runtime in snapshot.runtimes:
-            for scope in typing.get_args(Scope.__value__):
+            for scope in SCOPES:
                 paths += load_instructions_module(runtime).list_persistence_targets(load_context, scope)
     return paths
 

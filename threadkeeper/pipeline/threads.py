@@ -1,4 +1,4 @@
-"""Loads threads, indexes their messages and collects the findings about their size."""
+"""Loads threads with their principals and statistics, and collects the findings about their size."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME, find_project_root
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.message_indexing import update_message_index
+from threadkeeper.pipeline.message_indexing import index_messages
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.pipeline.thread_sources import list_named_threads, list_runtime_threads
 from threadkeeper.pipeline.thread_statistics import add_statistics, resolve_compaction_thresholds
@@ -21,15 +21,19 @@ def load_threads(context: Context, workspaces: Sequence[str] | None, *, with_thr
 
     Without `with_thresholds`, the runtimes' settings are not read and `compaction_threshold` is unreliable.
     """
-    threads = _load_threads(context, workspaces)
+    all_threads = list_runtime_threads(context)
+    threads = _remove_excluded_threads(context, all_threads)
+    _assign_principals(context, threads)
+    if workspaces is not None:
+        projects = set(map(find_project_root, workspaces))
+        threads = [thread for thread in threads if thread.project in projects]
+    threads += _list_untrusted_threads(context, workspaces, all_threads)
+    threads.sort(key=lambda thread: thread.updated_at, reverse=True)
+    add_statistics(context, threads)
+    _mark_rotated_threads(context, threads)
     if with_thresholds:
         resolve_compaction_thresholds(context, threads)
     return threads
-
-
-def index_messages(context: Context, threads: Sequence[Thread]) -> None:
-    """Bring the messages of `threads` in `context.index` up to date, and set each thread's `profile`."""
-    update_message_index(context, threads)
 
 
 def get_direct_chat_principals(context: Context) -> dict[str, str]:
@@ -44,20 +48,6 @@ def collect_thread_findings(context: Context, snapshot: WorkspaceSnapshot) -> li
 
     arguments = (snapshot.threads, snapshot.config.thresholds, context.now)
     return [*detect_thread_size(*arguments), *detect_compaction_cost(*arguments)]
-
-
-def _load_threads(context: Context, workspaces: Sequence[str] | None) -> list[Thread]:
-    all_threads = list_runtime_threads(context)
-    threads = _remove_excluded_threads(context, all_threads)
-    _assign_principals(context, threads)
-    if workspaces is not None:
-        projects = set(map(find_project_root, workspaces))
-        threads = [thread for thread in threads if thread.project in projects]
-    threads += _list_untrusted_threads(context, workspaces, all_threads)
-    threads.sort(key=lambda thread: thread.updated_at, reverse=True)
-    add_statistics(context, threads)
-    _mark_rotated_threads(context, threads)
-    return threads
 
 
 def _remove_excluded_threads(context: Context, threads: list[Thread]) -> list[Thread]:
@@ -110,14 +100,11 @@ def _mark_rotated_threads(context: Context, threads: Sequence[Thread]) -> None:
     rotation_times = context.thread_records.get_rotation_times()
     for thread in threads:
         rotated_at = rotation_times.get(thread.id)
-        if rotated_at is None or thread.is_rotated:
+        # A transcript that a workspace names is never rotated, even if it has the ID of a rotated thread.
+        if rotated_at is None or thread.is_rotated or not thread.is_trusted:
             continue
-        if not thread.is_trusted:
-            # Every clone has a thread with this ID, so only a successor in the same project counts.
-            successors = (other for other in threads if other.project == thread.project and other.id != thread.id)
-            thread.is_rotated = any(thread.id in context.thread_records.get_lineage(other.id) for other in successors)
-        elif thread.updated_at <= rotated_at:
+        if thread.updated_at <= rotated_at:
             thread.is_rotated = True
         else:
-            update_message_index(context, [thread])
+            index_messages(context, [thread])
             thread.is_rotated = context.index.get_last_request_time(thread) <= rotated_at

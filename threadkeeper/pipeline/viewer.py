@@ -24,7 +24,7 @@ def build_viewer(context: Context) -> Viewer:
 
 def _get_reported_sender(context: Context, thread_id: str) -> str | None:
     """Return the principal of the latest prompt that a hook received."""
-    row = context.notifications.get_thread(thread_id)
+    row = context.notifications.threads.get_thread(thread_id)
     return row["principal"] if row and row["principal"] != UNKNOWN_PRINCIPAL else None
 
 

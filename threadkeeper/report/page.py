@@ -2,13 +2,12 @@
 
 import base64
 import hashlib
-from datetime import datetime
 from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
-from threadkeeper.core.formatting import escape_control_characters, format_count, format_size
+from threadkeeper.core.formatting import escape_control_characters, format_count, format_local_time, format_size
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.report.content import ReportContent
@@ -31,7 +30,7 @@ def render_page(content: ReportContent, language: str) -> str:
     environment.filters |= {
         "size": format_size,
         "count": format_count,
-        "time": lambda timestamp: f"{datetime.fromtimestamp(timestamp):%Y-%m-%d %H:%M}",
+        "time": format_local_time,
         "number": "{:,}".format,
         "short_path": shorten_path,
     }

@@ -1,7 +1,7 @@
 """The modules that make up an adapter. Each is imported on use, so a command pays only for what it needs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from threadkeeper.core.hook_event import HookEvent
 from threadkeeper.core.instructions import InstructionSet, Scope
@@ -25,6 +25,10 @@ class LoadContext(NamedTuple):
     def has_remote_link(self, path: str) -> bool:
         """Call it before any other access to a path in the repository."""
         return has_remote_link(path, (self.workspace, self.project))
+
+
+def build_thread_load_context(thread: Thread) -> LoadContext:
+    return LoadContext(thread.workspace, thread.project, thread.launch_directory, FileView())
 
 
 class Diagnosis(NamedTuple):
@@ -109,6 +113,14 @@ class InstallationModule(Protocol):
     def plan_uninstall(self) -> list[FileEdit]: ...
 
     def diagnose_hooks(self) -> Sequence[Diagnosis]: ...
+
+
+@runtime_checkable
+class StatusLineModule(Protocol):
+    """The `installation.py` of a runtime that has a status line."""
+
+    def plan_status_line(self, hook_executable: str) -> list[FileEdit]:
+        """Return no edits if a status line is set, because an existing one is never replaced."""
 
 
 class BookmarkModule(Protocol):

@@ -4,6 +4,7 @@ import datetime
 import time
 from typing import NamedTuple
 
+from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.storage.database import open_cache_database, open_data_database
 
 SPENDING_MIGRATIONS = ("CREATE TABLE spending (day TEXT PRIMARY KEY, cost_usd REAL NOT NULL) WITHOUT ROWID;",)
@@ -13,7 +14,7 @@ ANSWER_MIGRATIONS = (
     CREATE TABLE failures (key TEXT PRIMARY KEY, failure_count INTEGER NOT NULL, failed_at REAL NOT NULL);
     """,
 )
-BACKOFF_SECONDS = (0, 60, 600, 3600, 86_400)
+BACKOFF_SECONDS = (0, 60, 600, 3600, SECONDS_PER_DAY)
 """The delay before a retry, after the first, second and each further consecutive failure."""
 
 
@@ -64,7 +65,7 @@ class AnswerCache:
     def clear_answers(self) -> None:
         """Answers quote conversations, so whatever erases a quote calls this too."""
         self.connection.execute("DELETE FROM answers")
-        self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.connection.truncate_log()
 
     def record_failure(self, key: str) -> None:
         self.connection.execute(

@@ -14,10 +14,11 @@ from msgspec import Struct
 from threadkeeper.core.atomic_files import open_atomic_writer, write_file_atomically
 from threadkeeper.core.directories import create_private_directory
 from threadkeeper.core.errors import DamagedDataError, StorageError, ThreadkeeperError
-from threadkeeper.core.formatting import BYTES_PER_MEGABYTE, format_size
+from threadkeeper.core.formatting import format_size
 from threadkeeper.core.paths import get_data_path
 from threadkeeper.core.rotation import ArchiveMember
 from threadkeeper.core.threads import Thread
+from threadkeeper.core.units import BYTES_PER_MEGABYTE
 
 MANIFEST_NAME = "manifest.json"
 FORMAT_VERSION = 1

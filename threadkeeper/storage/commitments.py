@@ -103,7 +103,7 @@ class CommitmentStore:
                     rows,
                 )
         if state == "forgotten":
-            self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still holds the erased text.
+            self.connection.truncate_log()
             AnswerCache().clear_answers()
 
     def record_overturned_rule(self, commitment_id: str, rule_hash: str) -> None:

@@ -97,10 +97,6 @@ def get_error_code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-def is_corruption_error(error: BaseException) -> bool:
-    return get_error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
 def is_environment_error(error: BaseException) -> bool:
     """Return whether `error` is about a lock, a permission or the disk, and so is no sign of damaged content."""
     return isinstance(error, OSError | MemoryError) or get_error_code(error) in _ENVIRONMENT_ERROR_CODES

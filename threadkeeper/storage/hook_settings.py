@@ -6,10 +6,10 @@ from threadkeeper.core import defaults
 from threadkeeper.core.directories import get_config_directory
 from threadkeeper.core.errors import ConfigError
 from threadkeeper.core.file_signatures import get_file_signature
-from threadkeeper.core.formatting import BYTES_PER_MEGABYTE
 from threadkeeper.core.network_paths import has_remote_link
+from threadkeeper.core.units import BYTES_PER_MEGABYTE
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:

@@ -7,6 +7,7 @@ import math
 import sqlite3
 
 from threadkeeper.core.defaults import NOTE_INDEX_NAME
+from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.storage.database import BUSY_TIMEOUT_SECONDS, open_cache_database
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
@@ -52,7 +53,7 @@ def compute_term_weight(matching_count: int, note_count: int) -> float:
 
 def compute_recency(said_at: float, now: float) -> float:
     """Return a factor that falls from 1 to 0.8, with a half-life of 180 days. An old rule is still a rule."""
-    return 0.8 + 0.2 * math.pow(0.5, max(now - said_at, 0) / (180 * 86_400))
+    return 0.8 + 0.2 * math.pow(0.5, max(now - said_at, 0) / (180 * SECONDS_PER_DAY))
 
 
 class TermMatches:

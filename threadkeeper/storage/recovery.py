@@ -10,6 +10,7 @@ import time
 
 from threadkeeper.core.directories import get_cache_directory, get_data_directory, get_state_directory
 from threadkeeper.core.errors import DamagedDataError, ThreadkeeperError
+from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.storage import database
 from threadkeeper.storage.failure_log import format_failure, log_failure, read_failures
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-RECURRENCE_SECONDS = 86_400
+RECURRENCE_SECONDS = SECONDS_PER_DAY
 """A failure that was logged this recently has survived a reset of the caches, and causes no second one."""
 
 

@@ -8,17 +8,15 @@ import time
 import typing
 from collections.abc import Callable, Sequence
 
-from filelock import FileLock, Timeout
-
 from threadkeeper.core.config_files import load_user_config
-from threadkeeper.core.directories import PRIVATE_FILE_MODE, create_private_directory, get_data_directory
 from threadkeeper.core.errors import ThreadkeeperError
-from threadkeeper.core.paths import get_data_path, get_user_config_path
+from threadkeeper.core.file_locks import hold_file_lock
+from threadkeeper.core.paths import get_user_config_path
 from threadkeeper.hook.spawn import spawn_worker
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_threads_module
 from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import PRIORITY_BACKLOG, JobQueue
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 from threadkeeper.storage.recovery import run_with_recovery
 from threadkeeper.watcher.monitor import Monitor
 from threadkeeper.watcher.notifier import Notifier
@@ -33,20 +31,14 @@ WORKER_POLL_SECONDS = 0.5
 def run_watcher(workspaces: Sequence[str], notifier: Notifier, print_status: Callable[[str], None]) -> None:
     """Watch `workspaces` and every workspace with an active thread, until the process is interrupted."""
     load_user_config()
-    create_private_directory(get_data_directory())
-    lock = FileLock(get_data_path("watcher.lock"), mode=PRIVATE_FILE_MODE)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout as error:
-        raise ThreadkeeperError("a watcher is already running for this user; stop it first") from error
-    watcher = _Watcher(workspaces, notifier, print_status)
-    try:
-        watcher.update_watches([])
-        print_status("Watching threads, instruction files and settings. Press Ctrl+C to stop.")
-        watcher.run_forever()
-    finally:
-        watcher.monitor.stop_watching()
-        lock.release()
+    with hold_file_lock("watcher.lock", 0, "a watcher is already running for this user; stop it first"):
+        watcher = _Watcher(workspaces, notifier, print_status)
+        try:
+            watcher.update_watches([])
+            print_status("Watching threads, instruction files and settings. Press Ctrl+C to stop.")
+            watcher.run_forever()
+        finally:
+            watcher.monitor.stop_watching()
 
 
 class _Watcher:
@@ -109,7 +101,7 @@ class _Watcher:
     ) -> bool:
         """Watch the files of `watch_list` and of its publications. Return whether any of them is new."""
         files = {path for signatures in watch_list.values() for path in signatures}
-        for publication in filter(None, map(store.get_publication, watch_list)):
+        for publication in filter(None, map(store.publications.get_publication, watch_list)):
             files.update(json.loads(publication["file_signatures"]))
         has_new_file = not files <= self._files
         if force or has_new_file:

@@ -8,7 +8,8 @@ from threadkeeper.core.config import UserConfig
 from threadkeeper.core.formatting import escape_control_characters, is_chinese_text
 from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.hook.wording import format_text
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.deliveries import format_user_recipient
+from threadkeeper.storage.notifications.store import NotificationStore
 from threadkeeper.watcher.channels import notify_desktop, run_notify_command
 
 MAX_FINDINGS_PER_NOTIFICATION = 3
@@ -26,22 +27,22 @@ class Notifier:
 
     def notify_workspace(self, store: NotificationStore, config: UserConfig, workspace: str) -> None:
         """Send the warnings of a new publication that neither a hook nor the watcher has shown today."""
-        publication = store.get_publication(workspace)
+        publication = store.publications.get_publication(workspace)
         if publication is None or publication["checked_at"] == self._checked_times.get(workspace):
             return
         self._checked_times[workspace] = publication["checked_at"]
-        recipient = f"user {LOCAL_PRINCIPAL} {publication['project']}"
+        recipient = format_user_recipient(LOCAL_PRINCIPAL, publication["project"])
         with store.connection:
             rows = [
                 row
-                for row in store.list_findings(workspace)
-                if _is_notifiable(row) and store.claim_daily_delivery(recipient, row["id"])
+                for row in store.publications.list_findings(workspace)
+                if _is_notifiable(row) and store.deliveries.claim_daily_delivery(recipient, row["id"])
             ]
         if rows and not self._send_text(
             config, workspace, _format_rows(workspace, rows, _select_language(store, config, rows))
         ):
             for row in rows:  # Nobody saw it, so a hook or a later check must still report it.
-                store.delete_delivery(recipient, row["id"])
+                store.deliveries.delete_delivery(recipient, row["id"])
 
     def _send_text(self, config: UserConfig, workspace: str, text: str) -> bool:
         if self._is_terminal or self._printed_texts.get(workspace) != text:
@@ -62,7 +63,7 @@ def _select_language(store: NotificationStore, config: UserConfig, rows: list[sq
     if config.language != "auto":
         return config.language
     has_chinese_lesson = any(is_chinese_text(row["lesson"]) for row in rows)
-    return store.get_last_language(LOCAL_PRINCIPAL) or ("zh" if has_chinese_lesson else "en")
+    return store.threads.get_last_language(LOCAL_PRINCIPAL) or ("zh" if has_chinese_lesson else "en")
 
 
 def _format_rows(workspace: str, rows: list[sqlite3.Row], language: str) -> str:

@@ -41,7 +41,7 @@ def run_check_job(context: Context, payload: dict[str, Any]) -> None:
 
 def _publish_fix_targets(context: Context, workspace: str, findings: list[Finding]) -> None:
     """A reply confirms a fix without a diff, so the reminder of a lesson names the file that would receive it."""
-    rows = context.notifications.list_findings(workspace)
+    rows = context.notifications.publications.list_findings(workspace)
     unplanned_ids = {row["id"] for row in rows if row["lesson"] and row["is_warning"] and row["fix_target"] is None}
     unplanned = [finding for finding in findings if finding.id in unplanned_ids]
     for finding in unplanned[:MAX_PLANNED_FIXES]:
@@ -52,13 +52,13 @@ def _publish_fix_targets(context: Context, workspace: str, findings: list[Findin
             paths = format_edited_paths(plan_fix(context, finding).steps, workspace)
         except ThreadkeeperError:
             paths = ""
-        context.notifications.set_fix_target(workspace, finding.id, paths)
+        context.notifications.publications.set_fix_target(workspace, finding.id, paths)
 
 
 def _close_undo_offer(context: Context, thread: Thread) -> None:
     """Once the agent has written a file, a bare `undo` is about that write and not about threadkeeper's change."""
-    for message in context.notifications.list_messages(thread.id):
+    for message in context.notifications.mailbox.list_messages(thread.id):
         if message["change_id"] and (message["undo_until_prompt"] or 0) > 0:
             _, exchange = next(context.index.read_exchanges([thread]), (0, None))
             if exchange and exchange.writes:
-                context.notifications.set_undo_limit(message["id"], -1)
+                context.notifications.mailbox.set_undo_limit(message["id"], -1)

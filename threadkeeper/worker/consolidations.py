@@ -9,6 +9,7 @@ from typing import Any
 
 from threadkeeper.actions.changes import recover_interrupted_changes
 from threadkeeper.core.threads import IDLE_SECONDS, Exchange, Thread
+from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.inference.engine import InferenceTimeoutError
 from threadkeeper.memory.files import get_notes_path
 from threadkeeper.memory.update import list_new_occurrences
@@ -20,7 +21,7 @@ from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.pipeline.threads import load_threads
 from threadkeeper.storage.jobs import PRIORITY_MAINTENANCE
 
-AUDIT_INTERVAL_SECONDS = 7 * 86_400
+AUDIT_INTERVAL_SECONDS = 7 * SECONDS_PER_DAY
 CONTINUATION_DELAY_SECONDS = 3600
 """Longer than the worker waits, so a run that reached its time cap continues only after a later turn."""
 CHANGE_RELEVANCE = 0.15

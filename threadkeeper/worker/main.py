@@ -47,6 +47,10 @@ def run_worker(lock: int | None) -> None:
         lock = acquire_worker_lock()
 
 
+def is_model_loaded() -> bool:
+    return "onnxruntime" in sys.modules
+
+
 def _drain_queue(lock: int, exit_time: float) -> bool:
     """Run jobs until none is due soon. Return whether a new process must take over."""
     runner = None
@@ -54,7 +58,7 @@ def _drain_queue(lock: int, exit_time: float) -> bool:
     while (wait_seconds := _get_wait_seconds(queue := JobQueue(), exit_time)) is not None:
         if not os.path.exists(path := get_worker_lock_path()) or not os.path.samestat(os.stat(path), os.fstat(lock)):
             return True  # The state directory was deleted, with this lock.
-        if wait_seconds > MAX_LOADED_WAIT_SECONDS and "onnxruntime" in sys.modules:
+        if wait_seconds > MAX_LOADED_WAIT_SECONDS and is_model_loaded():
             return True
         if runner is None and wait_seconds <= POLL_SECONDS:
             from threadkeeper.worker.runner import JobRunner

@@ -54,7 +54,7 @@ def run_reply_job(context: Context, payload: dict[str, Any]) -> None:
     else:
         if outcome:
             texts = outcome.text_en, outcome.text_zh
-            context.notifications.queue_message(payload["thread_id"], *texts, change_id=outcome.change_id)
+            context.notifications.mailbox.queue_message(payload["thread_id"], *texts, change_id=outcome.change_id)
     context.jobs.enqueue_job("check", {"workspace": payload["workspace"]}, priority=PRIORITY_TURN)
 
 
@@ -75,7 +75,7 @@ def _execute_reply(context: Context, payload: dict[str, Any]) -> Outcome | None:
 def _describe_finished_change(context: Context, thread_id: str, entry: JournalEntry) -> Outcome | None:
     if entry.state == "undone":
         return _describe_undo(entry)
-    if any(row["change_id"] == entry.id for row in context.notifications.list_messages(thread_id)):
+    if any(row["change_id"] == entry.id for row in context.notifications.mailbox.list_messages(thread_id)):
         return None
     return Outcome(f"{entry.summary}: done.", f"第 {entry.id} 项修改已完成。", entry.id)
 
@@ -99,7 +99,7 @@ def _apply_fix(context: Context, payload: dict[str, Any]) -> Outcome | None:
 
 
 def _refuse_changed_fix(context: Context, payload: dict[str, Any]) -> NoReturn:
-    context.notifications.delete_delivery(payload["thread_id"], payload["finding_id"])
+    context.notifications.deliveries.delete_delivery(payload["thread_id"], payload["finding_id"])
     raise ConflictError("its fix has changed since it was shown; reply again to confirm the new one")
 
 
@@ -112,7 +112,7 @@ def _dismiss_finding(context: Context, payload: dict[str, Any]) -> Outcome:
 def _undo_change(context: Context, payload: dict[str, Any]) -> Outcome:
     change_id = payload.get("change_id")
     if change_id is None:
-        messages = context.notifications.list_messages(payload["thread_id"])
+        messages = context.notifications.mailbox.list_messages(payload["thread_id"])
         change_ids = [row["change_id"] for row in messages if row["id"] > payload["after_message_id"]]
         change_id = next(filter(None, reversed(change_ids)), None)
     if change_id is None:

@@ -1,6 +1,5 @@
 """The jobs that rotate a thread once it is idle, and that check a bookmark afterwards."""
 
-import sys
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -21,7 +20,7 @@ from threadkeeper.runtimes.registry import load_bookmark_module
 from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.recovery import run_with_recovery
 from threadkeeper.worker.failure_reports import report_job_failure, was_failure_reported
-from threadkeeper.worker.main import MAX_LOADED_WAIT_SECONDS
+from threadkeeper.worker.main import MAX_LOADED_WAIT_SECONDS, is_model_loaded
 
 TURN_POLL_SECONDS = 0.5
 EXIT_POLL_SECONDS = 1.0
@@ -42,7 +41,7 @@ def run_rotate_job(context: Context, payload: dict[str, Any]) -> float | None:
         if isinstance(error, ConflictError) and payload["conflict_count"] < MAX_CONFLICT_COUNT:
             queued.queue_handoff(context)
             return EXIT_POLL_SECONDS
-        context.notifications.delete_handoff(queued.thread.id)
+        context.notifications.mailbox.delete_handoff(queued.thread.id)
         report_job_failure(
             context, queued.thread.id, f"The thread was not rotated: {error}", f"没有换成新线程：{error}"
         )
@@ -126,7 +125,7 @@ def run_restore_job(context: Context, payload: dict[str, Any]) -> float | None:
 
 def _advance_queued_rotation(context: Context, queued: QueuedRotationStep, payload: dict[str, Any]) -> float | None:
     store, workspace = context.notifications, queued.thread.workspace
-    cleared_id = store.get_handoff_recipient(queued.thread.id) if queued.can_clear else None
+    cleared_id = store.mailbox.get_handoff_recipient(queued.thread.id) if queued.can_clear else None
     delay = 0.0 if cleared_id else _get_poll_delay(context, queued.thread, queued.may_be_open)
     if delay and not (queued.can_clear and _needs_new_handoff(context, queued)):
         return delay
@@ -151,9 +150,9 @@ def _advance_queued_rotation(context: Context, queued: QueuedRotationStep, paylo
         queued.queue_handoff(context)
         return delay
     with store.connection:
-        cleared_id = store.get_handoff_recipient(thread.id) if queued.can_clear else None
+        cleared_id = store.mailbox.get_handoff_recipient(thread.id) if queued.can_clear else None
         if not cleared_id:
-            store.delete_handoff(thread.id)
+            store.mailbox.delete_handoff(thread.id)
     _apply_rotation(context, rotation, rotation.build_steps(cleared_id), entry.id)
     # A runtime may report a cleared thread only with its first prompt, long after it has released the old one.
     queued.queue_handoff(context, is_fallback=True)
@@ -172,7 +171,7 @@ def _get_poll_delay(context: Context, thread: Thread, may_be_open: bool) -> floa
         return TURN_POLL_SECONDS
     if activity == "open" and not may_be_open:
         # The wait can last hours, and a longer delay makes the worker release the model.
-        return MAX_LOADED_WAIT_SECONDS + 1 if "onnxruntime" in sys.modules else EXIT_POLL_SECONDS
+        return MAX_LOADED_WAIT_SECONDS + 1 if is_model_loaded() else EXIT_POLL_SECONDS
     return get_settle_delay(thread)
 
 
@@ -186,9 +185,9 @@ def _apply_rotation(context: Context, rotation: Rotation, steps: list[Step], cha
 
 
 def _report_rotation(context: Context, new_id: str | None, change_id: int) -> None:
-    context.notifications.delete_messages(change_id)  # They say that the rotation is queued.
+    context.notifications.mailbox.delete_messages(change_id)  # They say that the rotation is queued.
     if new_id:
-        context.notifications.queue_message(
+        context.notifications.mailbox.queue_message(
             new_id,
             "This is a new thread, which started from a handoff. The old one is archived.",
             "已经换到新线程，交接内容已带过来，旧线程已归档。",
@@ -198,7 +197,7 @@ def _report_rotation(context: Context, new_id: str | None, change_id: int) -> No
 
 def _report_reclaimed_bookmark(context: Context, step: BridgeStep) -> None:
     context.thread_records.delete_rotation(step.thread.id, step.plan.new_thread_id or "")
-    context.notifications.queue_message(
+    context.notifications.mailbox.queue_message(
         step.thread.id,
         "The bridge went back to the old thread after the rotation. If that recurs, it caches its bookmarks: set "
         "`stop_command` and `start_command` for its store in threadkeeper's config, or use the bridge's own command.",

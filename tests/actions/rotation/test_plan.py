@@ -253,9 +253,9 @@ def test_hook_delivers_the_handoff_of_a_runtime_that_cannot_seed(workspace, monk
     thread = create_thread(workspace)
     monkeypatch.setattr("threadkeeper.runtimes.claude_code.bookmark.apply_rotation", reset_in_place)
     run_command("rotate", "--yes")
-    [handoff] = Context().notifications.list_handoffs(thread.runtime)
+    [handoff] = Context().notifications.mailbox.list_handoffs(thread.runtime)
     assert handoff["new_thread_id"] == thread.id
     assert LESSON in handoff["text"]
     assert not Context().thread_records.get_rotation_times()
     run_command("undo", "--yes")
-    assert not Context().notifications.list_handoffs(thread.runtime)
+    assert not Context().notifications.mailbox.list_handoffs(thread.runtime)

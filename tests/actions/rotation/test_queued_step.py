@@ -19,7 +19,7 @@ from tests.support.transcripts import ClaudeCodeThread
 from threadkeeper.core.hook_event import SESSION_START, HookEvent
 from threadkeeper.hook.handler import handle_event
 from threadkeeper.storage.jobs import JobQueue
-from threadkeeper.storage.notifications import NotificationStore
+from threadkeeper.storage.notifications.store import NotificationStore
 
 AUTOMATIC_CONFIG = f"{STORE_CONFIG}automatic: {{rotate: true}}\nthresholds: {{thread_size_mb: 0.003}}\n"
 
@@ -32,7 +32,7 @@ def chat_thread(workspace, bridge):
 
 
 def read_messages(thread_id):
-    return " ".join(row["text_en"] for row in NotificationStore().list_messages(thread_id))
+    return " ".join(row["text_en"] for row in NotificationStore().mailbox.list_messages(thread_id))
 
 
 def run_automatic_rotation(workspace):
@@ -87,16 +87,16 @@ def test_failure_of_a_queued_rotation_is_reported_in_the_thread(bridge, chat_thr
 def test_handoff_for_clear_follows_the_thread(workspace):
     thread = create_thread(workspace)
     store = NotificationStore()
-    store.update_thread(thread.id, thread.runtime, str(workspace), hook_called_at=1.0)
+    store.threads.update_thread(thread.id, thread.runtime, str(workspace), hook_called_at=1.0)
     set_process_status(thread.id, "idle")
     assert "/clear" in run_command("rotate", "--yes").stdout
     thread.add_exchange("A later request.")
     run_jobs("rotate")
-    assert "A later request." in store.list_handoffs(thread.runtime)[0]["text"]
+    assert "A later request." in store.mailbox.list_handoffs(thread.runtime)[0]["text"]
 
     cleared = ClaudeCodeThread(workspace, age_seconds=0)
     cleared.add_exchange("Go on.")
-    store.assign_handoff(thread.id, cleared.id)
+    store.mailbox.assign_handoff(thread.id, cleared.id)
     assert not run_jobs("rotate")
     assert set(thread.path.parent.iterdir()) == {thread.path, cleared.path}
     assert "1 archive" in run_command("archive", "list").stdout

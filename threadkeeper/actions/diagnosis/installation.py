@@ -4,7 +4,6 @@ import functools
 import os
 import shutil
 import sqlite3
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 
@@ -12,8 +11,9 @@ from threadkeeper.actions.diagnosis.storage import diagnose_storage
 from threadkeeper.actions.watcher_service import find_service_file
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.exclusions import DISABLE_VARIABLE, is_disabled
-from threadkeeper.core.formatting import format_count, format_size
+from threadkeeper.core.formatting import format_count, format_local_time, format_size
 from threadkeeper.core.paths import get_model_directory, get_user_config_path
+from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.inference.model_files import DOWNLOAD_SIZE_BYTES, is_model_downloaded
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads import get_direct_chat_principals, load_threads
@@ -25,7 +25,7 @@ from threadkeeper.storage.jobs import JobQueue
 from threadkeeper.storage.recovery import run_with_recovery
 from threadkeeper.storage.worker_lock import get_worker_process_id
 
-FAILURE_WINDOW_SECONDS = 86_400
+FAILURE_WINDOW_SECONDS = SECONDS_PER_DAY
 MAX_FAILURES_SHOWN = 3
 MAX_PRINCIPALS_SHOWN = 5
 MAX_TURN_SECONDS = 3600
@@ -78,15 +78,15 @@ def _diagnose_runtime(runtime: str, context: Context) -> Iterator[Diagnosis]:
     yield from diagnoses
     if any(diagnosis.repair for diagnosis in diagnoses):
         return
-    called_at = context.notifications.get_last_hook_time(runtime)
+    called_at = context.notifications.threads.get_last_hook_time(runtime)
     installed_at = context.notifications.get_cached_value("installed_at")
     cutoff = called_at + MAX_TURN_SECONDS if called_at else installed_at
-    result = f"last called {_format_time(called_at)}" if called_at else "never called yet"
+    result = f"last called {format_local_time(called_at)}" if called_at else "never called yet"
     repair = None
     if isinstance(cutoff, float):
         threads = [thread for thread in load_threads(context, None) if thread.runtime == runtime and thread.is_trusted]
         if (updated_at := max((thread.updated_at for thread in threads), default=0)) > cutoff:
-            result += f", although a thread was written {_format_time(updated_at)}"
+            result += f", although a thread was written {format_local_time(updated_at)}"
             repair = f"Restart {runtime}, approve the hooks if it asks, and make sure that it loads your user settings."
     yield Diagnosis(f"{runtime} hook calls", result, repair)
 
@@ -149,10 +149,6 @@ def _diagnose_failures(context: Context) -> Iterator[Diagnosis]:
         cause = message if context.viewer.is_owner else "only an owner sees the cause"
         yield Diagnosis(
             f"{source} failure",
-            f"{cause} ({format_count(count, 'time')}, last {_format_time(last_times[source, message])})",
+            f"{cause} ({format_count(count, 'time')}, last {format_local_time(last_times[source, message])})",
             f"Correct the cause, or report it with {get_failure_log_path()}. Deleting that file clears this line.",
         )
-
-
-def _format_time(timestamp: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 
 from threadkeeper.actions.changes import ChangeSet
@@ -28,9 +29,7 @@ class ArchiveStep(Step, kw_only=True):
         """The same content has the same ID, so rotating again after `undo` stores no second copy."""
         sources = [f"{source.key} {source.size_bytes}" for source in self.thread.sources]
         sources.append(str(self.thread.size_bytes + self.thread.subagent_bytes))
-        return f"{self.thread.id[-12:]}-{compute_short_id(self.thread.id, *sources)}".replace(":", "-").replace(
-            "/", "-"
-        )
+        return re.sub("[:/]", "-", f"{self.thread.id[-12:]}-{compute_short_id(self.thread.id, *sources)}")
 
     def describe(self) -> str:
         thread = self.thread

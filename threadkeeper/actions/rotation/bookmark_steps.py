@@ -48,7 +48,7 @@ class RotationStep(Step, kw_only=True):
 
     def queue_pending_handoff(self, context: Context) -> None:
         plan, thread = self.plan, self.thread
-        context.notifications.queue_handoff(
+        context.notifications.mailbox.queue_handoff(
             runtime=plan.runtime,
             old_thread_id=thread.id,
             principal=thread.principal,
@@ -139,14 +139,14 @@ class BookmarkStep(RotationStep, kw_only=True):
                 return
         self.restore_bookmark(context)
         if self.plan.is_handoff_pending:
-            context.notifications.delete_handoff(self.thread.id)
+            context.notifications.mailbox.delete_handoff(self.thread.id)
 
     def restore_bookmark(self, context: Context) -> None:
         load_bookmark_module(self.plan.runtime).revert_rotation(self.plan)
         if restored_id := self.plan.restored_thread_id:
             context.thread_records.record_principals({restored_id: self.thread.principal})
             context.thread_records.record_rotation(self.thread.id, restored_id)
-            context.notifications.redirect_thread(self.thread.id, restored_id)
+            context.notifications.mailbox.redirect_thread(self.thread.id, restored_id)
 
     def _require_no_new_turn(self, context: Context) -> None:
         if not self.is_cleared:
@@ -169,11 +169,11 @@ class LineageStep(RotationStep, kw_only=True):
         if self.is_rollback_too_late(context):
             self.apply(context)
             return
-        new_thread_id = self.plan.new_thread_id or context.notifications.get_handoff_recipient(self.thread.id)
+        new_thread_id = self.plan.new_thread_id or context.notifications.mailbox.get_handoff_recipient(self.thread.id)
         context.thread_records.delete_rotation(self.thread.id, new_thread_id or "")
-        context.notifications.delete_handoff(self.thread.id)
+        context.notifications.mailbox.delete_handoff(self.thread.id)
         if self.is_undo and (self.plan.is_detached or self.plan.bookmark_key):  # A chat does not show its thread.
-            context.notifications.queue_message(
+            context.notifications.mailbox.queue_message(
                 self.thread.id,
                 "The rotation is undone: this is the old thread again.",
                 "换线程已撤销，现在回到了旧线程。",

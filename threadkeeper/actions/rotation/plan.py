@@ -25,7 +25,8 @@ from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME
 from threadkeeper.pipeline.commitments import update_commitments
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import index_messages, load_threads
+from threadkeeper.pipeline.message_indexing import index_messages
+from threadkeeper.pipeline.threads import load_threads
 from threadkeeper.runtimes.bridges.store import BridgeBookmark, list_bridge_bookmarks
 from threadkeeper.runtimes.registry import load_bookmark_module
 
@@ -107,7 +108,7 @@ class Rotation:
     @property
     def can_clear(self) -> bool:
         """Only an installed hook can deliver the handoff after the runtime's clear command."""
-        row = self._context.notifications.get_thread(self.thread.id)
+        row = self._context.notifications.threads.get_thread(self.thread.id)
         has_hooks = row is not None and row["hook_called_at"] is not None
         is_local = self.thread.principal == LOCAL_PRINCIPAL and not self.bookmarks and not self._is_transfer
         return has_hooks and is_local and self._module.CLEAR_COMMAND is not None

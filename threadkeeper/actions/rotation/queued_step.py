@@ -38,8 +38,8 @@ class QueuedRotationStep(Step, kw_only=True):
     def queue_handoff(self, context: Context, *, is_fallback: bool = False) -> None:
         store = context.notifications
         with store.connection:
-            if self.can_clear and not store.get_handoff_recipient(self.thread.id):
-                store.queue_handoff(
+            if self.can_clear and not store.mailbox.get_handoff_recipient(self.thread.id):
+                store.mailbox.queue_handoff(
                     runtime=self.plan.runtime,
                     old_thread_id=self.thread.id,
                     principal=self.thread.principal,
@@ -67,7 +67,7 @@ class QueuedRotationStep(Step, kw_only=True):
                 step.revert(context)
             self.worker_entry.state = "undone"
             context.journal.update_entry(self.worker_entry, self.worker_steps)
-        context.notifications.delete_handoff(self.thread.id)
+        context.notifications.mailbox.delete_handoff(self.thread.id)
 
 
 def find_entry(

@@ -14,6 +14,7 @@ from threadkeeper.cli.confirmation import (
 from threadkeeper.cli.memory.shared import get_workspace, require_owner
 from threadkeeper.cli.output import open_context, print_text
 from threadkeeper.core.formatting import format_count
+from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory_index import open_note_index
 from threadkeeper.pipeline.memory_lookup import find_note
@@ -85,7 +86,7 @@ def prune_command(days: int, include_all: bool, dry_run: bool, yes: bool) -> Non
         require_owner(context, "prune")
         threads = load_threads(context, None if include_all else [get_workspace()])
         source_keys = [source.key for thread in threads for source in thread.own_sources]
-        kinds_by_row = find_old_events(context.index.connection, source_keys, context.now - days * 86_400)
+        kinds_by_row = find_old_events(context.index.connection, source_keys, context.now - days * SECONDS_PER_DAY)
         if not kinds_by_row:
             print_text(f"No stored message is older than {format_count(days, 'day')}.")
             return

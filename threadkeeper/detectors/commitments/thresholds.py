@@ -1,5 +1,7 @@
 """Every tuned value of the commitment detector. `benchmarks/accuracy_commitments.py` measures their effect."""
 
+from threadkeeper.core.units import SECONDS_PER_DAY
+
 # Confidence that an item is durable.
 WARNING_CONFIDENCE = 0.7
 CORROBORATED_CONFIDENCE = 0.45
@@ -91,6 +93,6 @@ RETRACTION_SIMILARITY = 0.4
 RETRACTION_CONTRADICTION = 0.6
 
 # Ages.
-STALE_SECONDS = 30 * 86_400
+STALE_SECONDS = 30 * SECONDS_PER_DAY
 WRITE_DELAY_SECONDS = 60
 """A file that changed within this time after a reply was changed by that reply's exchange."""

@@ -11,7 +11,7 @@ from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files
 from threadkeeper.runtimes.shared.markdown_references import find_markdown_links
 from threadkeeper.runtimes.shared.origins import Origin
-from threadkeeper.runtimes.shared.settings_files import get_strongest_value, read_settings_values
+from threadkeeper.runtimes.shared.settings_files import get_strongest_value, read_layers
 
 INDEX_NAME = "MEMORY.md"
 MAX_INDEX_LINES = 200
@@ -21,7 +21,7 @@ MAX_INDEX_CHARACTERS = 25_000
 def find_memory_directory(context: LoadContext) -> str | None:
     """Return None if auto memory is off, or if a file in the workspace moves it to where it must not be read."""
     sources = list_settings_sources(context)
-    layers = [read_settings_values(context.files, source, parse_settings) for source in sources]
+    layers = read_layers(context.files, sources, parse_settings)
     is_disabled = os.environ.get("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "").lower() in ("1", "true")
     if is_disabled or not get_strongest_value(layers, ("autoMemoryEnabled",), True):
         return None

@@ -4,11 +4,10 @@ import json
 import os
 import re
 
-from threadkeeper.core.text_files import FileView
 from threadkeeper.core.threads import Thread
 from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources
-from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.settings_files import get_strongest_value, read_settings_values
+from threadkeeper.runtimes.protocol import build_thread_load_context
+from threadkeeper.runtimes.shared.settings_files import get_strongest_value, read_layers
 
 RESERVED_TOKENS = 33_000
 STANDARD_WINDOW = 200_000
@@ -22,8 +21,8 @@ _CURRENT_MODEL = r"claude-(?:opus|sonnet|haiku|fable)-\d"
 def compute_compaction_threshold(thread: Thread) -> int | None:
     if not thread.model:
         return None
-    context = LoadContext(thread.workspace, thread.project, thread.launch_directory, FileView())
-    layers = [read_settings_values(context.files, source, json.loads) for source in list_settings_sources(context)]
+    context = build_thread_load_context(thread)
+    layers = read_layers(context.files, list_settings_sources(context), json.loads)
     is_extended = thread.model.endswith("[1m]") or get_strongest_value(layers, ("model",), "").endswith("[1m]")
     largest_context = max([thread.context_tokens, *(item.tokens_before or 0 for item in thread.compactions)])
     if re.search(_STANDARD_MODEL, thread.model) and not is_extended and largest_context <= STANDARD_WINDOW:

@@ -21,7 +21,7 @@ from threadkeeper.runtimes.shared.origins import (
     list_ancestors,
     list_nested_directories,
 )
-from threadkeeper.runtimes.shared.settings_files import list_strings, read_settings_values
+from threadkeeper.runtimes.shared.settings_files import list_strings, read_layers
 
 MAX_IMPORT_HOPS = 4
 SHARED_NAMES = ("CLAUDE.md", os.path.join(".claude", "CLAUDE.md"))
@@ -65,9 +65,7 @@ def list_persistence_targets(context: LoadContext, scope: Scope) -> list[str]:
 class _Loader(InstructionLoader):
     def __init__(self, context: LoadContext) -> None:
         super().__init__("claude-code", "Claude Code", context)
-        layers = [
-            read_settings_values(context.files, source, parse_settings) for source in list_settings_sources(context)
-        ]
+        layers = read_layers(context.files, list_settings_sources(context), parse_settings)
         self.exclusions = [glob for layer in layers for glob in list_strings(layer.get("claudeMdExcludes"))]
         self.config_directory = os.path.realpath(get_config_directory())
         self.directories = list_ancestors(context.launch_directory)

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shutil
 import subprocess
 import threading
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from typing import Any
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.exclusions import DISABLE_VARIABLE
 from threadkeeper.runtimes.codex.locations import get_codex_home
+from threadkeeper.runtimes.shared.processes import find_command
 
 TIMEOUT_SECONDS = 60
 
@@ -42,10 +42,7 @@ class AppServer:
 
 
 def find_executable() -> str:
-    # Windows would also search the current directory, which can be an untrusted repository.
-    directories = filter(os.path.isabs, os.get_exec_path())
-    paths = (shutil.which(os.path.join(directory, "codex")) for directory in directories)
-    if executable := next(filter(None, paths), None):
+    if executable := find_command("codex"):
         return executable
     raise ThreadkeeperError("moving Codex's bookmark needs the `codex` command; add it to PATH and try again")
 

@@ -64,12 +64,11 @@ def read_events(source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
 
 
 def resolve_compaction_threshold(thread: Thread) -> int | None:
-    from threadkeeper.core.text_files import FileView
     from threadkeeper.runtimes.codex.settings_layers import get_trust_level, read_active_layers
-    from threadkeeper.runtimes.protocol import LoadContext
+    from threadkeeper.runtimes.protocol import build_thread_load_context
     from threadkeeper.runtimes.shared.settings_files import get_strongest_value
 
-    context = LoadContext(thread.workspace, thread.project, thread.launch_directory, FileView())
+    context = build_thread_load_context(thread)
     layers = read_active_layers(context, get_trust_level(context))
     configured = get_strongest_value(layers, ("model_auto_compact_token_limit",), 0)
     return min((limit for limit in (configured, thread.compaction_threshold) if limit and limit > 0), default=None)

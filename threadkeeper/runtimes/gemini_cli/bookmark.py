@@ -11,6 +11,7 @@ from threadkeeper.core.errors import ThreadkeeperError, UnreadableFileError
 from threadkeeper.core.injected_text import strip_injected_text
 from threadkeeper.core.rotation import Activity, ArchiveMember, RotationPlan
 from threadkeeper.core.threads import IDLE_SECONDS, Thread
+from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.runtimes.gemini_cli import projects
 from threadkeeper.runtimes.gemini_cli.documents import read_document
 from threadkeeper.runtimes.gemini_cli.headers import read_thread_header
@@ -27,7 +28,7 @@ from threadkeeper.runtimes.shared.origins import list_ancestors
 RESUME_ADVICE = "`gemini --resume latest` opens the new thread."
 CLEAR_COMMAND: str | None = "/clear"
 UNIDENTIFIED_THREAD_ID = "gemini-cli:unidentified"
-MAX_BACKDATING_SECONDS = 86_400
+MAX_BACKDATING_SECONDS = SECONDS_PER_DAY
 """Gemini CLI deletes a thread 30 days after its `lastUpdated`, so backdating shortens its life."""
 
 

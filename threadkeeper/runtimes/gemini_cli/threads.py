@@ -62,13 +62,12 @@ def read_events(source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
 
 
 def resolve_compaction_threshold(thread: Thread) -> int | None:
-    from threadkeeper.core.text_files import FileView
     from threadkeeper.runtimes.gemini_cli.settings_layers import list_settings_sources
-    from threadkeeper.runtimes.protocol import LoadContext
-    from threadkeeper.runtimes.shared.settings_files import get_strongest_value, parse_json5, read_settings_values
+    from threadkeeper.runtimes.protocol import build_thread_load_context
+    from threadkeeper.runtimes.shared.settings_files import get_strongest_value, parse_json5, read_layers
 
-    context = LoadContext(thread.workspace, thread.project, thread.launch_directory, FileView())
-    layers = [read_settings_values(context.files, source, parse_json5) for source in list_settings_sources(context)]
+    context = build_thread_load_context(thread)
+    layers = read_layers(context.files, list_settings_sources(context), parse_json5)
     ratio = get_strongest_value(layers, ("model", "compressionThreshold"), DEFAULT_COMPRESSION_RATIO)
     window = GEMMA_CONTEXT_WINDOW if (thread.model or "").startswith("gemma-4") else CONTEXT_WINDOW
     return int(window * (ratio if 0 < ratio <= 1 else DEFAULT_COMPRESSION_RATIO))

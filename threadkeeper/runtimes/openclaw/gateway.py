@@ -1,24 +1,21 @@
 """Calls a method of the running gateway through OpenClaw's command line, which takes the token from its config."""
 
 import json
-import shutil
 import subprocess
 from typing import Any
 
-import msgspec
-
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.redaction import redact_secrets
-from threadkeeper.runtimes.shared.jsonl import decode_record
+from threadkeeper.runtimes.shared.jsonl import OBJECT_DECODER, decode_record
+from threadkeeper.runtimes.shared.processes import find_command
 
 TIMEOUT_SECONDS = 600
 """The gateway copies all rows of the thread before it answers."""
 MAX_CAUSE_LENGTH = 300
-_RESPONSE_DECODER = msgspec.json.Decoder(dict[str, Any])
 
 
 def find_executable() -> str:
-    if executable := shutil.which("openclaw"):
+    if executable := find_command("openclaw"):
         return executable
     raise ThreadkeeperError("`openclaw` is not on PATH, and only its gateway can move the bookmark; add it to PATH")
 
@@ -38,7 +35,7 @@ def call_gateway(method: str, **parameters: str) -> Any:
     except subprocess.TimeoutExpired as error:
         raise ThreadkeeperError(f"OpenClaw did not answer {method}; check `openclaw gateway status`") from error
     # Warnings about the config can precede the JSON.
-    response = decode_record(_RESPONSE_DECODER, "".join(f"\n{result.stdout}".partition("\n{")[1:]))
+    response = decode_record(OBJECT_DECODER, "".join(f"\n{result.stdout}".partition("\n{")[1:]))
     if result.returncode == 0 and response is not None:
         return response
     failure = (response or {}).get("error")

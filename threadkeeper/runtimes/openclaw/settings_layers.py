@@ -15,7 +15,7 @@ from threadkeeper.runtimes.shared.settings_files import (
     SettingsSource,
     get_strongest_value,
     parse_json5,
-    read_settings_values,
+    read_layers,
 )
 
 
@@ -25,7 +25,7 @@ def list_settings_sources() -> list[SettingsSource]:
 
 def read_agent_settings(files: FileView) -> dict[str, dict[str, Any]]:
     """Map each agent's resolved workspace directory to its settings, defaults included."""
-    layers = [read_settings_values(files, source, parse_json5) for source in list_settings_sources()]
+    layers = read_layers(files, list_settings_sources(), parse_json5)
     defaults = get_strongest_value(layers, ("agents", "defaults"), dict[str, Any]())
     listed = get_strongest_value(layers, ("agents", "list"), list[Any]())
     entries = {str(entry.get("id")): entry for entry in listed if isinstance(entry, dict)}

@@ -108,5 +108,4 @@ def _parse_row(parser: TranscriptParser, record: Entry, line: int, *, is_live: b
 
 
 def _build_checkpoint(position: RowPosition, profile: ContentProfile, state: _ParserState) -> Checkpoint:
-    copy = msgspec.structs.replace(profile, bytes_by_category=dict(profile.bytes_by_category))
-    return Checkpoint(msgspec.msgpack.encode(_RowCursor(position, profile, state)), copy)
+    return Checkpoint(msgspec.msgpack.encode(_RowCursor(position, profile, state)), profile.copy_profile())

@@ -1,13 +1,13 @@
 """Runs the `opencode` command, through which alone threadkeeper changes the database."""
 
 import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
 from threadkeeper.core.directories import get_home_directory
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.runtimes.shared.processes import find_command
 
 TIMEOUT_SECONDS = 120
 # The command loads no plugin and no setting of the repository, and downloads nothing.
@@ -25,8 +25,7 @@ _ENVIRONMENT = dict.fromkeys(
 
 def find_executable() -> str:
     """A service's PATH lacks the directory of OpenCode's own installer."""
-    search_path = os.pathsep.join([*os.get_exec_path(), os.path.join(get_home_directory(), ".opencode", "bin")])
-    if executable := shutil.which("opencode", path=search_path):
+    if executable := find_command("opencode", os.path.join(get_home_directory(), ".opencode", "bin")):
         return executable
     raise ThreadkeeperError("rotation in OpenCode needs the `opencode` command; put it on PATH and try again")
 

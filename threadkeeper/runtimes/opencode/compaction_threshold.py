@@ -14,14 +14,13 @@ from threadkeeper.runtimes.opencode.database import SessionDatabase
 from threadkeeper.runtimes.opencode.locations import get_model_catalog_path
 from threadkeeper.runtimes.opencode.rows import Model, SessionRows
 from threadkeeper.runtimes.opencode.settings_layers import read_settings_layers
-from threadkeeper.runtimes.shared.jsonl import decode_record
+from threadkeeper.runtimes.shared.jsonl import OBJECT_DECODER, decode_record
 from threadkeeper.runtimes.shared.settings_files import get_nested_value, get_strongest_value
 
 MAX_OUTPUT_TOKENS = 32_000
 MAX_RESERVED_TOKENS = 20_000
 
 _CATALOG_DECODER = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_PROVIDER_DECODER = msgspec.json.Decoder(dict[str, Any])
 
 
 def compute_compaction_threshold(thread: Thread) -> int | None:
@@ -52,4 +51,4 @@ def _read_catalog_provider(path: str, _signature: str, provider_id: str) -> dict
         providers = decode_record(_CATALOG_DECODER, Path(path).read_bytes()) or {}
     except OSError:
         return {}
-    return decode_record(_PROVIDER_DECODER, providers.get(provider_id, b"{}")) or {}
+    return decode_record(OBJECT_DECODER, providers.get(provider_id, b"{}")) or {}

@@ -11,7 +11,7 @@ from threadkeeper.runtimes.shared.origins import USER_ORIGIN, get_directory_orig
 from threadkeeper.runtimes.shared.settings_files import (
     SettingsSource,
     parse_json5,
-    read_settings_values,
+    read_layers,
     remove_duplicate_sources,
 )
 
@@ -35,4 +35,4 @@ def read_settings_layers(launch_directory: str) -> list[dict[str, Any]]:
     """Return the values of each layer, weakest first."""
     workspace = find_workspace_root(launch_directory)
     context = LoadContext(workspace, find_project_root(workspace), launch_directory, FileView())
-    return [read_settings_values(context.files, source, parse_json5) for source in list_settings_sources(context)]
+    return read_layers(context.files, list_settings_sources(context), parse_json5)

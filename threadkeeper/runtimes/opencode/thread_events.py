@@ -60,8 +60,7 @@ class _Cursor(msgspec.Struct, array_like=True):
         return rows.count_messages(self.last_key) == self.message_count
 
     def build_checkpoint(self) -> Checkpoint:
-        profile = msgspec.structs.replace(self.profile, bytes_by_category=dict(self.profile.bytes_by_category))
-        return Checkpoint(msgspec.msgpack.encode(self), profile)
+        return Checkpoint(msgspec.msgpack.encode(self), self.profile.copy_profile())
 
 
 def stream_session_events(source: ThreadSource, encoded_cursor: bytes) -> Iterator[ThreadEvent]:

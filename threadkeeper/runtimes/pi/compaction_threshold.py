@@ -10,22 +10,23 @@ from threadkeeper.core.threads import Thread
 from threadkeeper.runtimes.pi.hook_protocol import DEFAULT_RESERVED_TOKENS
 from threadkeeper.runtimes.pi.locations import get_agent_directory
 from threadkeeper.runtimes.pi.settings_layers import list_settings_sources
-from threadkeeper.runtimes.protocol import LoadContext
+from threadkeeper.runtimes.protocol import build_thread_load_context
 from threadkeeper.runtimes.shared.origins import USER_ORIGIN
 from threadkeeper.runtimes.shared.settings_files import (
     SettingsSource,
     get_nested_value,
     get_strongest_value,
+    read_layers,
     read_settings_values,
 )
 
 
 def compute_compaction_threshold(thread: Thread) -> int | None:
     """Return None for a model that only pi's built-in catalog describes. The extension reports its window."""
-    context = LoadContext(thread.workspace, thread.project, thread.launch_directory, FileView())
+    context = build_thread_load_context(thread)
     windows = (model.get("contextWindow") for model in _list_models(context.files) if model.get("id") == thread.model)
     window = next((value for value in windows if isinstance(value, int)), 0)
-    layers = [read_settings_values(context.files, source, json.loads) for source in list_settings_sources(context)]
+    layers = read_layers(context.files, list_settings_sources(context), json.loads)
     threshold = window - get_strongest_value(layers, ("compaction", "reserveTokens"), DEFAULT_RESERVED_TOKENS)
     return threshold if window and threshold > 0 else None
 

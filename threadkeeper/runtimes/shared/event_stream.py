@@ -130,9 +130,6 @@ def _count_image_bytes(line: Line) -> int:
 def _build_checkpoint(reader: JsonlReader, profile: ContentProfile, state: object) -> Checkpoint:
     cursor = _Cursor(reader.get_position(), profile, msgspec.Raw(msgspec.msgpack.encode(state)))
     # The cursor does not count an incomplete last line, because its writer may still finish it.
-    reported_profile = msgspec.structs.replace(
-        profile,
-        bytes_by_category=dict(profile.bytes_by_category),
-        invalid_line_count=profile.invalid_line_count + reader.has_incomplete_line,
-    )
+    reported_profile = profile.copy_profile()
+    reported_profile.invalid_line_count += reader.has_incomplete_line
     return Checkpoint(msgspec.msgpack.encode(cursor), reported_profile)

@@ -43,7 +43,6 @@ def parse_command_event(payload: dict[str, Any], event_kinds: dict[str, str] = E
     event = HookEvent(event_kinds[name], name, thread_id, directory)
     event.transcript_path = get_string(payload, "transcript_path")
     event.prompt = get_string(payload, "prompt") if event.kind == BEFORE_TURN else None
-    event.reply = get_string(payload, "last_assistant_message")
     event.can_inject = event.kind in (SESSION_START, BEFORE_TURN)
     event.can_notify_user = event.can_inject or event.kind == AFTER_TURN
     if event.kind == SESSION_START:

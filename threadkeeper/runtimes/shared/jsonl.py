@@ -17,7 +17,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Annotated, BinaryIO, NamedTuple, cast
+from typing import Annotated, Any, BinaryIO, NamedTuple, cast
 
 import msgspec
 
@@ -35,7 +35,8 @@ LINE_EDGE_BYTES = 1024
 """A record has one large value at most, so in any key order its type is this close to an end of its line."""
 COMPRESSED_SUFFIX = ".zst"
 _SURROGATE_ESCAPE = r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})"
-_ANY_OBJECT = msgspec.json.Decoder(dict[str, msgspec.Raw])
+OBJECT_DECODER = msgspec.json.Decoder(dict[str, Any])
+_RAW_OBJECT_DECODER = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 type Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 type Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
@@ -269,7 +270,7 @@ def decode_record[T](decoder: msgspec.json.Decoder[T], content: bytes | str | ms
 
 
 def is_json_object(content: bytes) -> bool:
-    return decode_record(_ANY_OBJECT, content) is not None
+    return decode_record(_RAW_OBJECT_DECODER, content) is not None
 
 
 def parse_timestamp(value: str | None) -> float:

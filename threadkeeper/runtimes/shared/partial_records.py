@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from threadkeeper.core.validation_errors import split_validation_error
-from threadkeeper.runtimes.shared.jsonl import decode_record
+from threadkeeper.runtimes.shared.jsonl import OBJECT_DECODER, decode_record
 
 MAX_REMOVED_FIELD_COUNT = 16
-_OBJECT_DECODER = msgspec.json.Decoder(dict[str, Any])
 
 
 class PartialRecord[T](NamedTuple):
@@ -21,7 +20,7 @@ class PartialRecord[T](NamedTuple):
 
 def decode_partial_record[T](decoder: msgspec.json.Decoder[T], content: bytes) -> PartialRecord[T] | None:
     """Return the record without its invalid fields, or None if removing fields does not make `content` valid."""
-    document: Any = decode_record(_OBJECT_DECODER, content)
+    document: Any = decode_record(OBJECT_DECODER, content)
     removed_fields: list[list[str | int]] = []
     while len(removed_fields) <= MAX_REMOVED_FIELD_COUNT:
         try:

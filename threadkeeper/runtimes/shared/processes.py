@@ -1,6 +1,7 @@
-"""Whether a runtime's process still exists."""
+"""Finds a runtime's command and its running processes."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -30,3 +31,9 @@ def is_process_running(process_id: int, start_ticks: str | None = None) -> bool:
     except OSError, OverflowError:
         return False
     return True
+
+
+def find_command(name: str, *extra_directories: str) -> str | None:
+    """Search PATH, then `extra_directories`, but never the current directory, which can be an untrusted repository."""
+    directories = filter(os.path.isabs, (*os.get_exec_path(), *extra_directories))
+    return next(filter(None, (shutil.which(os.path.join(directory, name)) for directory in directories)), None)

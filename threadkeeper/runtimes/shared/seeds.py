@@ -11,6 +11,7 @@ from typing import Any
 
 from threadkeeper.core.atomic_files import open_atomic_writer, remove_temporary_file
 from threadkeeper.core.rotation import ArchiveMember
+from threadkeeper.runtimes.shared.jsonl import OBJECT_DECODER, decode_record
 
 CHUNK_BYTES = 1024 * 1024
 MAX_HEAD_BYTES = 4 * 1024 * 1024
@@ -58,14 +59,8 @@ def remove_unused_seed(path: str, content: str) -> None:
 
 
 def parse_records(content: bytes) -> Iterator[dict[str, Any]]:
-    """Yield the JSON objects on the lines of `content`, and skip every other line."""
-    for line in content.splitlines():
-        try:
-            record = json.loads(line)
-        except ValueError, RecursionError:
-            continue
-        if isinstance(record, dict):
-            yield record
+    """Yield the non-empty JSON objects on the lines of `content`, and skip every other line."""
+    return filter(None, (decode_record(OBJECT_DECODER, line) for line in content.splitlines()))
 
 
 def build_file_members(paths: Iterable[str], root_directory: str) -> list[ArchiveMember]:

@@ -37,6 +37,10 @@ def read_settings_values(files: FileView, source: SettingsSource, parse: Parser)
     return values if isinstance(values, dict) else {}
 
 
+def read_layers(files: FileView, sources: Iterable[SettingsSource], parse: Parser) -> list[dict[str, Any]]:
+    return [read_settings_values(files, source, parse) for source in sources]
+
+
 def get_nested_value(values: Any, *keys: str) -> Any:
     """Return `values[keys[0]][keys[1]]...`, or None if a level is missing or is not a mapping."""
     for key in keys:

@@ -1,0 +1,1 @@
+"""What hooks deliver, and what they have delivered. Hooks import this package."""
