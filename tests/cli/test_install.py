@@ -12,8 +12,8 @@ from tests.support.transcripts import ClaudeCodeThread
 from tests.support.worker import block_worker
 from threadkeeper.core.paths import get_hook_resource_path
 from threadkeeper.runtimes.registry import load_installation_module
-from threadkeeper.runtimes.shared.command_hooks import build_hook_command
-from threadkeeper.runtimes.shared.hook_payloads import EVENT_KINDS
+from threadkeeper.runtimes.shared.hooks.command_hooks import build_hook_command
+from threadkeeper.runtimes.shared.hooks.payloads import EVENT_KINDS
 
 SETTINGS_NAMES = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"}
 OTHER_GROUP = {"matcher": "x", "hooks": [{"type": "command", "command": "other-tool"}]}

@@ -19,7 +19,7 @@ from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.pipeline.check import run_check
 from threadkeeper.pipeline.context import Context
-from threadkeeper.runtimes.shared.shell_writes import find_shell_writes
+from threadkeeper.runtimes.shared.transcripts.shell_writes import find_shell_writes
 
 TRIAL_COUNT = 40
 SAMPLE_DIRECTORY = Path(__file__).parents[1] / "runtimes" / "samples"

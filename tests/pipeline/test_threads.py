@@ -14,7 +14,7 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.message_indexing import index_messages
 from threadkeeper.pipeline.threads import load_threads
 from threadkeeper.runtimes.claude_code import threads as claude_code_threads
-from threadkeeper.runtimes.shared import event_stream, jsonl
+from threadkeeper.runtimes.shared.transcripts import event_stream, jsonl
 from threadkeeper.storage.index.event_writer import EventWriter
 from threadkeeper.storage.recovery import run_with_recovery
 

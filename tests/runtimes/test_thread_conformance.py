@@ -14,7 +14,7 @@ from tests.support.indexing import index_threads
 from threadkeeper.core.injected_text import mark_injected_text
 from threadkeeper.core.threads import Checkpoint, Restart
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_threads_module
-from threadkeeper.runtimes.shared import jsonl
+from threadkeeper.runtimes.shared.transcripts import jsonl
 
 JSONL_RUNTIMES = [runtime for runtime, adapter in ADAPTERS.items() if adapter.is_jsonl]
 FILE_VARIANTS = {

@@ -13,7 +13,7 @@ from threadkeeper.core.errors import ThreadkeeperError, UnreadableFileError
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.protocol import InstallationModule, StatusLineModule
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
-from threadkeeper.runtimes.shared.command_hooks import HOOK_COMMAND_NAME
+from threadkeeper.runtimes.shared.hooks.command_hooks import HOOK_COMMAND_NAME
 
 
 def list_present_runtimes() -> list[str]:

@@ -13,7 +13,7 @@ from threadkeeper.core.threads import Thread, ThreadHeader, ThreadSource
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME, find_project_root, find_workspace_root
 from threadkeeper.pipeline.context import Context
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_threads_module
-from threadkeeper.runtimes.shared.jsonl import build_file_source
+from threadkeeper.runtimes.shared.transcripts.jsonl import build_file_source
 
 READ_ERRORS = (OSError, UnreadableFileError)
 """What an adapter raises for one source that cannot be read."""

@@ -8,10 +8,10 @@ from threadkeeper.core.workspace import find_git_root, find_project_root
 from threadkeeper.runtimes.claude_code.locations import get_project_directory
 from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources, parse_settings
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files
-from threadkeeper.runtimes.shared.markdown_references import find_markdown_links
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader, list_existing_files
+from threadkeeper.runtimes.shared.instructions.markdown_references import find_markdown_links
 from threadkeeper.runtimes.shared.origins import Origin
-from threadkeeper.runtimes.shared.settings_files import get_strongest_value, read_layers
+from threadkeeper.runtimes.shared.settings.files import get_strongest_value, read_layers
 
 INDEX_NAME = "MEMORY.md"
 MAX_INDEX_LINES = 200

@@ -7,7 +7,7 @@ import re
 from threadkeeper.core.threads import Thread
 from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources
 from threadkeeper.runtimes.protocol import build_thread_load_context
-from threadkeeper.runtimes.shared.settings_files import get_strongest_value, read_layers
+from threadkeeper.runtimes.shared.settings.files import get_strongest_value, read_layers
 
 RESERVED_TOKENS = 33_000
 STANDARD_WINDOW = 200_000

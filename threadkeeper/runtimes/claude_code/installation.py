@@ -9,7 +9,7 @@ from threadkeeper.core.json_document import JsonDocument, load_json_document, pl
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.claude_code.locations import get_config_directory
 from threadkeeper.runtimes.protocol import Diagnosis
-from threadkeeper.runtimes.shared.command_hooks import (
+from threadkeeper.runtimes.shared.hooks.command_hooks import (
     HOOK_TIMEOUT_SECONDS,
     build_hook_command,
     diagnose_hook_file,
@@ -17,7 +17,7 @@ from threadkeeper.runtimes.shared.command_hooks import (
     is_own_handler,
     merge_hooks,
 )
-from threadkeeper.runtimes.shared.hook_payloads import EVENT_KINDS
+from threadkeeper.runtimes.shared.hooks.payloads import EVENT_KINDS
 
 RUNTIME = "claude-code"
 INSTALL_NOTICE = "Claude Code: restart open sessions to load the hooks."

@@ -9,10 +9,10 @@ from threadkeeper.runtimes.claude_code.auto_memory import INDEX_NAME, add_memory
 from threadkeeper.runtimes.claude_code.locations import get_config_directory, get_managed_directory
 from threadkeeper.runtimes.claude_code.settings_layers import list_settings_sources, parse_settings
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.front_matter import parse_front_matter, parse_globs
-from threadkeeper.runtimes.shared.hidden_files import report_hidden_file
-from threadkeeper.runtimes.shared.imports import add_file_with_imports
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files, resolve_targets
+from threadkeeper.runtimes.shared.instructions.front_matter import parse_front_matter, parse_globs
+from threadkeeper.runtimes.shared.instructions.hidden_files import report_hidden_file
+from threadkeeper.runtimes.shared.instructions.imports import add_file_with_imports
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader, list_existing_files, resolve_targets
 from threadkeeper.runtimes.shared.origins import (
     MANAGED_ORIGIN,
     USER_ORIGIN,
@@ -21,7 +21,7 @@ from threadkeeper.runtimes.shared.origins import (
     list_ancestors,
     list_nested_directories,
 )
-from threadkeeper.runtimes.shared.settings_files import list_strings, read_layers
+from threadkeeper.runtimes.shared.settings.files import list_strings, read_layers
 
 MAX_IMPORT_HOPS = 4
 SHARED_NAMES = ("CLAUDE.md", os.path.join(".claude", "CLAUDE.md"))

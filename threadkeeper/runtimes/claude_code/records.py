@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Raw, Struct
 
-from threadkeeper.runtimes.shared.jsonl import Count, Milliseconds
+from threadkeeper.runtimes.shared.transcripts.jsonl import Count, Milliseconds
 
 SYNTHETIC_MODEL = "<synthetic>"
 """The model of a reply that the CLI wrote itself, such as an API error."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from threadkeeper.core.settings import PermissionRule, SettingsSet
 from threadkeeper.runtimes.claude_code.settings_layers import find_invalid_value, list_settings_sources
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.settings_documents import SettingsDocument
-from threadkeeper.runtimes.shared.settings_files import get_strongest_value
-from threadkeeper.runtimes.shared.settings_reader import DECISIONS, SettingsReader
-from threadkeeper.runtimes.shared.wildcards import covers_pattern
+from threadkeeper.runtimes.shared.settings.documents import SettingsDocument
+from threadkeeper.runtimes.shared.settings.files import get_strongest_value
+from threadkeeper.runtimes.shared.settings.reader import DECISIONS, SettingsReader
+from threadkeeper.runtimes.shared.settings.wildcards import covers_pattern
 
 PATH_TOOLS = ("Read", "Edit", "Write")
 

@@ -8,7 +8,7 @@ from typing import Any
 from threadkeeper.runtimes.claude_code.locations import get_config_directory, get_managed_directory
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.origins import MANAGED_ORIGIN, USER_ORIGIN, get_directory_origin
-from threadkeeper.runtimes.shared.settings_files import SettingsSource, get_nested_value, remove_duplicate_sources
+from threadkeeper.runtimes.shared.settings.files import SettingsSource, get_nested_value, remove_duplicate_sources
 
 PERMISSION_MODES = ("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 

@@ -6,7 +6,7 @@ import msgspec
 
 from threadkeeper.core.threads import Compaction
 from threadkeeper.runtimes.claude_code.records import RECORD_DECODER, Record
-from threadkeeper.runtimes.shared.jsonl import Position, decode_record, open_jsonl, parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.jsonl import Position, decode_record, open_jsonl, parse_timestamp
 
 MAX_GAP_SECONDS = 60
 """The longest time between a request and its retry, or between a response and the transcript's record of it."""

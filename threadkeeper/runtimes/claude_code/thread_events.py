@@ -17,9 +17,9 @@ from threadkeeper.core.threads import (
 from threadkeeper.runtimes.claude_code.prompts import extract_typed_text, parse_channel_messages
 from threadkeeper.runtimes.claude_code.records import RECORD_DECODER, Content, ContentBlock, Origin, Record, list_texts
 from threadkeeper.runtimes.claude_code.tool_calls import ToolTracker, get_channel_reply
-from threadkeeper.runtimes.shared.branches import BranchTracker
-from threadkeeper.runtimes.shared.event_stream import EventParser
-from threadkeeper.runtimes.shared.jsonl import parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.branches import BranchTracker
+from threadkeeper.runtimes.shared.transcripts.event_stream import EventParser
+from threadkeeper.runtimes.shared.transcripts.jsonl import parse_timestamp
 
 _BOOKKEEPING_TYPES = frozenset(
     {

@@ -5,7 +5,14 @@ import msgspec
 from threadkeeper.core.threads import Compaction, ThreadStatistics
 from threadkeeper.runtimes.claude_code.records import RECORD_DECODER, CompactMetadata, Record, list_texts
 from threadkeeper.runtimes.claude_code.summary_calls import SummaryCallLog
-from threadkeeper.runtimes.shared.jsonl import Block, JsonlReader, Position, decode_record, open_jsonl, parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.jsonl import (
+    Block,
+    JsonlReader,
+    Position,
+    decode_record,
+    open_jsonl,
+    parse_timestamp,
+)
 
 _BOUNDARY_MARKER = b'"compact_boundary"'
 _FAILURE_MARKER = b"Error during compaction"

@@ -11,7 +11,7 @@ from threadkeeper.runtimes.claude_code.hook_protocol import INTERACTIVE_ENTRYPOI
 from threadkeeper.runtimes.claude_code.locations import get_projects_directory
 from threadkeeper.runtimes.claude_code.records import RECORD_DECODER, Record, list_texts
 from threadkeeper.runtimes.claude_code.thread_statistics import scan_statistics
-from threadkeeper.runtimes.shared.jsonl import build_file_source, parse_timestamp, read_first_records
+from threadkeeper.runtimes.shared.transcripts.jsonl import build_file_source, parse_timestamp, read_first_records
 
 RUNTIME = "claude-code"
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -59,7 +59,7 @@ def read_statistics(source: ThreadSource, previous: ThreadStatistics | None) -> 
 
 def read_events(source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
     from threadkeeper.runtimes.claude_code.thread_events import TranscriptParser
-    from threadkeeper.runtimes.shared.event_stream import stream_events
+    from threadkeeper.runtimes.shared.transcripts.event_stream import stream_events
 
     return stream_events(source, cursor, TranscriptParser)
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.core.threads import FileWrite, TaskList
 from threadkeeper.runtimes.claude_code.records import ContentBlock
-from threadkeeper.runtimes.shared.file_writes import PendingWrites, build_file_write
-from threadkeeper.runtimes.shared.jsonl import decode_record
-from threadkeeper.runtimes.shared.shell_writes import find_shell_writes
+from threadkeeper.runtimes.shared.transcripts.file_writes import PendingWrites, build_file_write
+from threadkeeper.runtimes.shared.transcripts.jsonl import decode_record
+from threadkeeper.runtimes.shared.transcripts.shell_writes import find_shell_writes
 
 MAX_TASK_COUNT = 100
 _FILE_TOOLS = frozenset({"Write", "Edit", "MultiEdit", "NotebookEdit"})

@@ -5,7 +5,7 @@ import os
 
 from threadkeeper.core.hook_event import HookEvent
 from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
-from threadkeeper.runtimes.shared.hook_payloads import format_command_response, parse_command_event
+from threadkeeper.runtimes.shared.hooks.payloads import format_command_response, parse_command_event
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from threadkeeper.core.json_document import load_json_document
 from threadkeeper.core.text_files import FileEdit, FileView
 from threadkeeper.runtimes.codex.locations import get_codex_home
 from threadkeeper.runtimes.protocol import Diagnosis
-from threadkeeper.runtimes.shared.command_hooks import (
+from threadkeeper.runtimes.shared.hooks.command_hooks import (
     HOOK_TIMEOUT_SECONDS,
     Handler,
     build_hook_command,
@@ -22,9 +22,9 @@ from threadkeeper.runtimes.shared.command_hooks import (
     list_own_handlers,
     plan_hook_merge,
 )
-from threadkeeper.runtimes.shared.hook_payloads import EVENT_KINDS
+from threadkeeper.runtimes.shared.hooks.payloads import EVENT_KINDS
 from threadkeeper.runtimes.shared.origins import USER_ORIGIN
-from threadkeeper.runtimes.shared.settings_files import SettingsSource, get_nested_value, read_settings_values
+from threadkeeper.runtimes.shared.settings.files import SettingsSource, get_nested_value, read_settings_values
 
 RUNTIME = "codex"
 APPROVAL_ADVICE = "Start `codex` in a terminal and approve the hooks when it asks; `codex exec` skips them until then."

@@ -7,8 +7,8 @@ from threadkeeper.core.network_paths import is_remote_path
 from threadkeeper.runtimes.codex.locations import get_codex_home
 from threadkeeper.runtimes.codex.settings_layers import get_trust_level, read_active_layers
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.hidden_files import report_hidden_file
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files, resolve_targets
+from threadkeeper.runtimes.shared.instructions.hidden_files import report_hidden_file
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader, list_existing_files, resolve_targets
 from threadkeeper.runtimes.shared.origins import (
     USER_ORIGIN,
     Origin,
@@ -16,7 +16,7 @@ from threadkeeper.runtimes.shared.origins import (
     list_ancestors,
     list_nested_directories,
 )
-from threadkeeper.runtimes.shared.settings_files import get_strongest_value, list_strings
+from threadkeeper.runtimes.shared.settings.files import get_strongest_value, list_strings
 
 OVERRIDE_NAME = "AGENTS.override.md"
 DEFAULT_NAME = "AGENTS.md"

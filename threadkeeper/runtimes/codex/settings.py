@@ -8,9 +8,9 @@ from threadkeeper.core.formatting import escape_control_characters
 from threadkeeper.core.settings import Decision, PermissionRule, SettingsSet
 from threadkeeper.runtimes.codex.settings_layers import get_trust_level, list_config_sources
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.settings_documents import SettingsDocument
-from threadkeeper.runtimes.shared.settings_files import SettingsSource
-from threadkeeper.runtimes.shared.settings_reader import SettingsReader
+from threadkeeper.runtimes.shared.settings.documents import SettingsDocument
+from threadkeeper.runtimes.shared.settings.files import SettingsSource
+from threadkeeper.runtimes.shared.settings.reader import SettingsReader
 
 type Prefix = list[frozenset[str]]
 """The alternatives for each leading argument of a command."""

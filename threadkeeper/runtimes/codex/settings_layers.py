@@ -7,7 +7,7 @@ from typing import Any
 from threadkeeper.runtimes.codex.locations import SYSTEM_CONFIG_PATH, get_codex_home
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.origins import MANAGED_ORIGIN, USER_ORIGIN, get_directory_origin, list_ancestors
-from threadkeeper.runtimes.shared.settings_files import (
+from threadkeeper.runtimes.shared.settings.files import (
     SettingsSource,
     get_nested_value,
     read_settings_values,

@@ -23,8 +23,8 @@ from threadkeeper.core.threads import (
 from threadkeeper.runtimes.codex.prompts import extract_typed_text
 from threadkeeper.runtimes.codex.records import RECORD_DECODER, Payload, Record, TextElement
 from threadkeeper.runtimes.codex.tool_calls import ToolTracker
-from threadkeeper.runtimes.shared.event_stream import EventParser
-from threadkeeper.runtimes.shared.jsonl import parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.event_stream import EventParser
+from threadkeeper.runtimes.shared.transcripts.jsonl import parse_timestamp
 
 MAX_TURN_COUNT = 500
 _USER_TYPES = frozenset({"user_message", "UserMessage"})

@@ -7,7 +7,14 @@ import msgspec
 
 from threadkeeper.core.threads import Compaction, ThreadStatistics
 from threadkeeper.runtimes.codex.records import RECORD_DECODER, Payload, Record, TokenInfo
-from threadkeeper.runtimes.shared.jsonl import Block, JsonlReader, Position, decode_record, open_jsonl, parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.jsonl import (
+    Block,
+    JsonlReader,
+    Position,
+    decode_record,
+    open_jsonl,
+    parse_timestamp,
+)
 
 _COMPACTION_MARKER = b'"compacted"'
 _REMOTE_FAILURE_TEXT = b"compact task"

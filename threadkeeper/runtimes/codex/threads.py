@@ -9,7 +9,7 @@ from threadkeeper.runtimes.codex.hook_protocol import get_client_principal
 from threadkeeper.runtimes.codex.locations import get_codex_home
 from threadkeeper.runtimes.codex.records import RECORD_DECODER, Payload, Record
 from threadkeeper.runtimes.codex.thread_statistics import scan_statistics
-from threadkeeper.runtimes.shared.jsonl import (
+from threadkeeper.runtimes.shared.transcripts.jsonl import (
     COMPRESSED_SUFFIX,
     build_file_source,
     parse_timestamp,
@@ -58,7 +58,7 @@ def read_statistics(source: ThreadSource, previous: ThreadStatistics | None) -> 
 
 def read_events(source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
     from threadkeeper.runtimes.codex.thread_events import RolloutParser
-    from threadkeeper.runtimes.shared.event_stream import stream_events
+    from threadkeeper.runtimes.shared.transcripts.event_stream import stream_events
 
     return stream_events(source, cursor, RolloutParser)
 
@@ -66,7 +66,7 @@ def read_events(source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
 def resolve_compaction_threshold(thread: Thread) -> int | None:
     from threadkeeper.runtimes.codex.settings_layers import get_trust_level, read_active_layers
     from threadkeeper.runtimes.protocol import build_thread_load_context
-    from threadkeeper.runtimes.shared.settings_files import get_strongest_value
+    from threadkeeper.runtimes.shared.settings.files import get_strongest_value
 
     context = build_thread_load_context(thread)
     layers = read_active_layers(context, get_trust_level(context))

@@ -14,9 +14,9 @@ from msgspec import Struct
 
 from threadkeeper.core.threads import FileWrite, TaskList
 from threadkeeper.runtimes.codex.records import Payload
-from threadkeeper.runtimes.shared.file_writes import PendingWrites, build_file_write
-from threadkeeper.runtimes.shared.jsonl import decode_record
-from threadkeeper.runtimes.shared.shell_writes import PATCH_START, find_patch_writes, find_shell_writes
+from threadkeeper.runtimes.shared.transcripts.file_writes import PendingWrites, build_file_write
+from threadkeeper.runtimes.shared.transcripts.jsonl import decode_record
+from threadkeeper.runtimes.shared.transcripts.shell_writes import PATCH_START, find_patch_writes, find_shell_writes
 
 _COMMAND_TOOLS = frozenset({"shell", "shell_command", "exec_command", "container.exec", "apply_patch", "update_plan"})
 _OUTPUT_EDGE_BYTES = 600

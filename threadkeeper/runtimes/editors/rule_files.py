@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from threadkeeper.core.instructions import InstructionFile
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.front_matter import parse_front_matter
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader
+from threadkeeper.runtimes.shared.instructions.front_matter import parse_front_matter
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader
 from threadkeeper.runtimes.shared.origins import Origin, get_directory_origin, list_nested_directories
 
 type ScopeRule = Callable[[dict[str, str], Origin], Origin]

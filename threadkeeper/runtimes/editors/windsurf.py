@@ -6,8 +6,8 @@ from threadkeeper.core.directories import get_home_directory
 from threadkeeper.core.instructions import InstructionFile, InstructionSet
 from threadkeeper.runtimes.editors.rule_files import add_agents_files, add_rule_directory, list_rule_roots
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.front_matter import parse_globs
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader
+from threadkeeper.runtimes.shared.instructions.front_matter import parse_globs
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader
 from threadkeeper.runtimes.shared.origins import USER_ORIGIN, Origin
 
 DIRECTORY_NAMES = (".windsurf", ".devin")

@@ -21,9 +21,9 @@ from threadkeeper.runtimes.gemini_cli.records import RECORD_DECODER, Record
 from threadkeeper.runtimes.gemini_cli.threads import list_project_sources
 from threadkeeper.runtimes.shared import seeds
 from threadkeeper.runtimes.shared.activity import infer_activity, list_runtime_processes
-from threadkeeper.runtimes.shared.jsonl import parse_timestamp, read_last_records
-from threadkeeper.runtimes.shared.long_lines import MAX_LINE_BYTES
 from threadkeeper.runtimes.shared.origins import list_ancestors
+from threadkeeper.runtimes.shared.transcripts.jsonl import parse_timestamp, read_last_records
+from threadkeeper.runtimes.shared.transcripts.long_lines import MAX_LINE_BYTES
 
 RESUME_ADVICE = "`gemini --resume latest` opens the new thread."
 CLEAR_COMMAND: str | None = "/clear"

@@ -9,7 +9,7 @@ import msgspec
 
 from threadkeeper.core.threads import Compaction
 from threadkeeper.runtimes.gemini_cli.records import SUMMARY_TAG, Record
-from threadkeeper.runtimes.shared.jsonl import parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.jsonl import parse_timestamp
 
 
 class CompressionDetector(msgspec.Struct):

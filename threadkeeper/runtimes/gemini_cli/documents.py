@@ -15,7 +15,7 @@ from threadkeeper.core.threads import (
 )
 from threadkeeper.runtimes.gemini_cli.records import RECORD_DECODER, Record
 from threadkeeper.runtimes.gemini_cli.thread_statistics import ScanState
-from threadkeeper.runtimes.shared.jsonl import decode_record
+from threadkeeper.runtimes.shared.transcripts.jsonl import decode_record
 
 MAX_DOCUMENT_BYTES = 256 * 1024 * 1024
 

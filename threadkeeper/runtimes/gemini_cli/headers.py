@@ -14,7 +14,7 @@ from threadkeeper.runtimes.gemini_cli.locations import get_prompt_log_path
 from threadkeeper.runtimes.gemini_cli.projects import read_launch_directory
 from threadkeeper.runtimes.gemini_cli.prompts import extract_typed_text
 from threadkeeper.runtimes.gemini_cli.records import RECORD_DECODER, Record
-from threadkeeper.runtimes.shared.jsonl import decode_record, parse_timestamp, read_first_records
+from threadkeeper.runtimes.shared.transcripts.jsonl import decode_record, parse_timestamp, read_first_records
 
 
 class _LogEntry(msgspec.Struct, rename="camel"):

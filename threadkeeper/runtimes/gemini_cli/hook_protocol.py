@@ -11,7 +11,7 @@ import time
 from threadkeeper.core.hook_event import AFTER_TURN, BEFORE_TURN, SESSION_END, SESSION_START, HookEvent
 from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.runtimes.gemini_cli.locations import get_prompt_log_path
-from threadkeeper.runtimes.shared.hook_payloads import format_command_response, parse_command_event
+from threadkeeper.runtimes.shared.hooks.payloads import format_command_response, parse_command_event
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:

@@ -11,14 +11,14 @@ from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.gemini_cli.hook_protocol import EVENT_KINDS
 from threadkeeper.runtimes.gemini_cli.locations import get_config_directory, get_projects_directory
 from threadkeeper.runtimes.protocol import Diagnosis
-from threadkeeper.runtimes.shared.command_hooks import (
+from threadkeeper.runtimes.shared.hooks.command_hooks import (
     HOOK_TIMEOUT_SECONDS,
     PLUGIN_NAME,
     build_hook_command,
     diagnose_hook_file,
     plan_hook_merge,
 )
-from threadkeeper.runtimes.shared.settings_files import list_strings
+from threadkeeper.runtimes.shared.settings.files import list_strings
 
 RUNTIME = "gemini-cli"
 INSTALL_NOTICE = "Gemini CLI: restart open sessions to load the hooks."

@@ -11,8 +11,8 @@ from threadkeeper.runtimes.gemini_cli.locations import (
 )
 from threadkeeper.runtimes.gemini_cli.settings_layers import list_settings_sources
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.imports import add_file_with_imports
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files, resolve_targets
+from threadkeeper.runtimes.shared.instructions.imports import add_file_with_imports
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader, list_existing_files, resolve_targets
 from threadkeeper.runtimes.shared.origins import (
     USER_ORIGIN,
     Origin,
@@ -20,7 +20,7 @@ from threadkeeper.runtimes.shared.origins import (
     list_ancestors,
     list_nested_directories,
 )
-from threadkeeper.runtimes.shared.settings_files import (
+from threadkeeper.runtimes.shared.settings.files import (
     SettingsSource,
     get_nested_value,
     get_strongest_value,

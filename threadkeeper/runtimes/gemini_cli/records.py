@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Raw, Struct
 
-from threadkeeper.runtimes.shared.jsonl import Count
+from threadkeeper.runtimes.shared.transcripts.jsonl import Count
 
 SESSION_CONTEXT_TAG = "<session_context>"
 SUMMARY_TAG = "<state_snapshot>"

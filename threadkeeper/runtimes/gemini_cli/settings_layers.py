@@ -5,7 +5,7 @@ import os
 from threadkeeper.runtimes.gemini_cli.locations import get_config_directory, get_system_directory
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.origins import MANAGED_ORIGIN, USER_ORIGIN, get_directory_origin
-from threadkeeper.runtimes.shared.settings_files import SettingsSource, remove_duplicate_sources
+from threadkeeper.runtimes.shared.settings.files import SettingsSource, remove_duplicate_sources
 
 
 def list_settings_sources(context: LoadContext) -> list[SettingsSource]:

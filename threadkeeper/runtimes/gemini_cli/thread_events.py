@@ -27,8 +27,8 @@ from threadkeeper.runtimes.gemini_cli.projects import read_launch_directory
 from threadkeeper.runtimes.gemini_cli.prompts import extract_typed_text
 from threadkeeper.runtimes.gemini_cli.records import RECORD_DECODER, SUMMARY_TAG, Record, join_texts
 from threadkeeper.runtimes.gemini_cli.tool_calls import FINAL_STATUSES, parse_tool_call
-from threadkeeper.runtimes.shared.event_stream import EventParser
-from threadkeeper.runtimes.shared.jsonl import parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.event_stream import EventParser
+from threadkeeper.runtimes.shared.transcripts.jsonl import parse_timestamp
 
 MAX_TRACKED_COUNT = 2000
 _NOTICE_TYPES = ("info", "error", "warning")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from threadkeeper.core.threads import Compaction, ThreadStatistics
 from threadkeeper.runtimes.gemini_cli.compressions import CompressionDetector, build_compaction, find_replaced_summary
 from threadkeeper.runtimes.gemini_cli.records import RECORD_DECODER, Record
-from threadkeeper.runtimes.shared.jsonl import Block, JsonlReader, Position, decode_record, open_jsonl
+from threadkeeper.runtimes.shared.transcripts.jsonl import Block, JsonlReader, Position, decode_record, open_jsonl
 
 _RESTART_MARKERS = (b'"sessionId"', b'"messages"')
 _USAGE_MARKER = b'"tokens"'

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from threadkeeper.core.threads import Thread, ThreadEvent, ThreadHeader, ThreadSource, ThreadStatistics
 from threadkeeper.runtimes.gemini_cli.locations import get_projects_directory
-from threadkeeper.runtimes.shared.jsonl import build_file_source
+from threadkeeper.runtimes.shared.transcripts.jsonl import build_file_source
 
 RUNTIME = "gemini-cli"
 CONTEXT_WINDOW = 1_048_576
@@ -56,7 +56,7 @@ def read_events(source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
 
         return read_document_events(source)
     from threadkeeper.runtimes.gemini_cli.thread_events import TranscriptParser
-    from threadkeeper.runtimes.shared.event_stream import stream_events
+    from threadkeeper.runtimes.shared.transcripts.event_stream import stream_events
 
     return stream_events(source, cursor, TranscriptParser)
 
@@ -64,7 +64,7 @@ def read_events(source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
 def resolve_compaction_threshold(thread: Thread) -> int | None:
     from threadkeeper.runtimes.gemini_cli.settings_layers import list_settings_sources
     from threadkeeper.runtimes.protocol import build_thread_load_context
-    from threadkeeper.runtimes.shared.settings_files import get_strongest_value, parse_json5, read_layers
+    from threadkeeper.runtimes.shared.settings.files import get_strongest_value, parse_json5, read_layers
 
     context = build_thread_load_context(thread)
     layers = read_layers(context.files, list_settings_sources(context), parse_json5)

@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from threadkeeper.core.threads import FileWrite, TaskList
 from threadkeeper.runtimes.gemini_cli.records import ToolCall
-from threadkeeper.runtimes.shared.file_writes import build_file_write
-from threadkeeper.runtimes.shared.jsonl import decode_record
-from threadkeeper.runtimes.shared.shell_writes import find_shell_writes
+from threadkeeper.runtimes.shared.transcripts.file_writes import build_file_write
+from threadkeeper.runtimes.shared.transcripts.jsonl import decode_record
+from threadkeeper.runtimes.shared.transcripts.shell_writes import find_shell_writes
 
 FINAL_STATUSES = ("success", "error", "cancelled")
 _FAILURE_EXIT_CODE = rb"\\nExit Code: [1-9]"

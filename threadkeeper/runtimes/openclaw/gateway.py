@@ -6,8 +6,8 @@ from typing import Any
 
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.redaction import redact_secrets
-from threadkeeper.runtimes.shared.jsonl import OBJECT_DECODER, decode_record
 from threadkeeper.runtimes.shared.processes import find_command
+from threadkeeper.runtimes.shared.transcripts.jsonl import OBJECT_DECODER, decode_record
 
 TIMEOUT_SECONDS = 600
 """The gateway copies all rows of the thread before it answers."""

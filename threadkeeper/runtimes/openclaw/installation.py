@@ -8,8 +8,8 @@ from threadkeeper.core.json_document import JsonDocument, load_json_document, pl
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.openclaw.locations import get_config_path, get_plugin_directory, get_state_directory
 from threadkeeper.runtimes.protocol import Diagnosis
-from threadkeeper.runtimes.shared.command_hooks import PLUGIN_NAME
-from threadkeeper.runtimes.shared.shims import CALLER_NAME, plan_file_contents, read_shim
+from threadkeeper.runtimes.shared.hooks.command_hooks import PLUGIN_NAME
+from threadkeeper.runtimes.shared.hooks.shims import CALLER_NAME, plan_file_contents, read_shim
 
 INSTALL_NOTICE = "OpenClaw: run `openclaw gateway restart` to load the plugin."
 _SHIM_NAMES = (CALLER_NAME, "openclaw/index.mjs", "openclaw/openclaw.plugin.json", "openclaw/package.json")

@@ -6,9 +6,9 @@ from typing import Any
 from threadkeeper.core.instructions import InstructionFile, InstructionSet, Scope
 from threadkeeper.runtimes.openclaw.settings_layers import read_agent_settings
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files, resolve_targets
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader, list_existing_files, resolve_targets
 from threadkeeper.runtimes.shared.origins import Origin, get_directory_origin
-from threadkeeper.runtimes.shared.settings_files import get_strongest_value
+from threadkeeper.runtimes.shared.settings.files import get_strongest_value
 
 FILE_NAMES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "MEMORY.md")
 RETIRED_NAMES = ("TOOLS.md", "HEARTBEAT.md")

@@ -15,9 +15,9 @@ from threadkeeper.core.threads import ThreadHeader, ThreadSource, ThreadStatisti
 from threadkeeper.runtimes.openclaw.rows import RowRange, SessionRows, has_transcripts
 from threadkeeper.runtimes.openclaw.sessions import HEADER_RECORD_COUNT, RUNTIME, Session, build_header, decode_session
 from threadkeeper.runtimes.shared.databases import RuntimeDatabase
-from threadkeeper.runtimes.shared.entries import ENTRY_DECODER, Entry, build_compaction
-from threadkeeper.runtimes.shared.entry_statistics import EntryFigures, decode_entries
-from threadkeeper.runtimes.shared.jsonl import decode_record
+from threadkeeper.runtimes.shared.transcripts.entries import ENTRY_DECODER, Entry, build_compaction
+from threadkeeper.runtimes.shared.transcripts.entry_statistics import EntryFigures, decode_entries
+from threadkeeper.runtimes.shared.transcripts.jsonl import decode_record
 
 ESTIMATED_ROW_BYTES = 2000
 """Listing sources cannot add up their rows."""

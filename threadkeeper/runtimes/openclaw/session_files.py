@@ -13,9 +13,9 @@ from threadkeeper.core.file_signatures import get_file_signature
 from threadkeeper.core.text_files import read_file_bytes
 from threadkeeper.core.threads import ThreadHeader, ThreadSource, ThreadStatistics
 from threadkeeper.runtimes.openclaw.sessions import HEADER_RECORD_COUNT, RUNTIME, Session, build_header, decode_session
-from threadkeeper.runtimes.shared.entries import ENTRY_DECODER
-from threadkeeper.runtimes.shared.entry_statistics import scan_entry_file
-from threadkeeper.runtimes.shared.jsonl import build_file_source, decode_record, read_first_records
+from threadkeeper.runtimes.shared.transcripts.entries import ENTRY_DECODER
+from threadkeeper.runtimes.shared.transcripts.entry_statistics import scan_entry_file
+from threadkeeper.runtimes.shared.transcripts.jsonl import build_file_source, decode_record, read_first_records
 
 STORE_NAME = "sessions.json"
 MAX_STORE_BYTES = 256 * 1024 * 1024

@@ -14,8 +14,8 @@ from threadkeeper.runtimes.openclaw.senders import (
     get_message_principal,
     is_generated_session,
 )
-from threadkeeper.runtimes.shared.entries import Entry
-from threadkeeper.runtimes.shared.jsonl import decode_record, parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.entries import Entry
+from threadkeeper.runtimes.shared.transcripts.jsonl import decode_record, parse_timestamp
 
 RUNTIME = "openclaw"
 DEFAULT_RESERVE_TOKENS = 20_000

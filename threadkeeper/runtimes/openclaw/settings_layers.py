@@ -11,7 +11,7 @@ from threadkeeper.runtimes.openclaw.locations import (
     get_state_directory,
 )
 from threadkeeper.runtimes.shared.origins import USER_ORIGIN
-from threadkeeper.runtimes.shared.settings_files import (
+from threadkeeper.runtimes.shared.settings.files import (
     SettingsSource,
     get_strongest_value,
     parse_json5,

@@ -18,10 +18,10 @@ from threadkeeper.runtimes.openclaw.senders import get_group_principal, get_mess
 from threadkeeper.runtimes.openclaw.session_database import DatabaseThread, RowPosition, read_entry
 from threadkeeper.runtimes.openclaw.session_files import find_session
 from threadkeeper.runtimes.shared.databases import RuntimeDatabase
-from threadkeeper.runtimes.shared.entries import Entry, EntryMessage
-from threadkeeper.runtimes.shared.entry_events import EntryParser, EntryParserState
-from threadkeeper.runtimes.shared.event_stream import CHECKPOINT_BYTES, decode_line
-from threadkeeper.runtimes.shared.jsonl import Line
+from threadkeeper.runtimes.shared.transcripts.entries import Entry, EntryMessage
+from threadkeeper.runtimes.shared.transcripts.entry_events import EntryParser, EntryParserState
+from threadkeeper.runtimes.shared.transcripts.event_stream import CHECKPOINT_BYTES, decode_line
+from threadkeeper.runtimes.shared.transcripts.jsonl import Line
 
 
 class _ParserState(EntryParserState):

@@ -47,7 +47,7 @@ def read_statistics(source: ThreadSource, previous: ThreadStatistics | None) -> 
 
 def read_events(source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
     from threadkeeper.runtimes.openclaw.thread_events import TranscriptParser, stream_row_events
-    from threadkeeper.runtimes.shared.event_stream import stream_events
+    from threadkeeper.runtimes.shared.transcripts.event_stream import stream_events
 
     return stream_row_events(source, cursor) if source.row_key else stream_events(source, cursor, TranscriptParser)
 

@@ -18,7 +18,7 @@ from threadkeeper.runtimes.opencode.rows import MessageData, Model, SessionRows
 from threadkeeper.runtimes.opencode.settings_layers import read_settings_layers
 from threadkeeper.runtimes.shared import seeds
 from threadkeeper.runtimes.shared.activity import infer_activity, list_runtime_processes
-from threadkeeper.runtimes.shared.settings_files import get_strongest_value
+from threadkeeper.runtimes.shared.settings.files import get_strongest_value
 
 RESUME_ADVICE = "`opencode --continue` opens the new thread."
 CLEAR_COMMAND: str | None = "/new"

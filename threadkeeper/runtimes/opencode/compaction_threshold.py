@@ -14,8 +14,8 @@ from threadkeeper.runtimes.opencode.database import SessionDatabase
 from threadkeeper.runtimes.opencode.locations import get_model_catalog_path
 from threadkeeper.runtimes.opencode.rows import Model, SessionRows
 from threadkeeper.runtimes.opencode.settings_layers import read_settings_layers
-from threadkeeper.runtimes.shared.jsonl import OBJECT_DECODER, decode_record
-from threadkeeper.runtimes.shared.settings_files import get_nested_value, get_strongest_value
+from threadkeeper.runtimes.shared.settings.files import get_nested_value, get_strongest_value
+from threadkeeper.runtimes.shared.transcripts.jsonl import OBJECT_DECODER, decode_record
 
 MAX_OUTPUT_TOKENS = 32_000
 MAX_RESERVED_TOKENS = 20_000

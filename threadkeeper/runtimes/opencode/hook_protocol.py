@@ -8,7 +8,7 @@ from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.runtimes.opencode.database import DATA_SIZE, is_headless_session
 from threadkeeper.runtimes.opencode.locations import get_database_path
 from threadkeeper.runtimes.shared.databases import RuntimeDatabase
-from threadkeeper.runtimes.shared.hook_payloads import format_shim_response, get_string
+from threadkeeper.runtimes.shared.hooks.payloads import format_shim_response, get_string
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import shutil
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.opencode.locations import get_config_directory, get_data_directory
 from threadkeeper.runtimes.protocol import Diagnosis
-from threadkeeper.runtimes.shared import single_file_shims
+from threadkeeper.runtimes.shared.hooks import single_file_shims
 
 RUNTIME = "opencode"
 INSTALL_NOTICE = "OpenCode: restart open sessions to load the plugin."

@@ -11,16 +11,16 @@ from threadkeeper.core.instructions import InstructionSet, Scope
 from threadkeeper.runtimes.opencode.locations import get_config_directory
 from threadkeeper.runtimes.opencode.settings_layers import list_settings_sources
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.hidden_files import report_hidden_file
-from threadkeeper.runtimes.shared.imports import PROSE_SUFFIXES
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files, resolve_targets
+from threadkeeper.runtimes.shared.instructions.hidden_files import report_hidden_file
+from threadkeeper.runtimes.shared.instructions.imports import PROSE_SUFFIXES
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader, list_existing_files, resolve_targets
 from threadkeeper.runtimes.shared.origins import (
     USER_ORIGIN,
     get_directory_origin,
     list_ancestors,
     list_nested_directories,
 )
-from threadkeeper.runtimes.shared.settings_files import list_strings, parse_json5, read_settings_values
+from threadkeeper.runtimes.shared.settings.files import list_strings, parse_json5, read_settings_values
 
 FILE_NAMES = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
 MAX_GLOB_MATCHES = 200

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from threadkeeper.runtimes.opencode.database import DATA_SIZE, SessionDatabase
-from threadkeeper.runtimes.shared.jsonl import Count, Milliseconds, decode_record
-from threadkeeper.runtimes.shared.long_lines import MAX_LINE_BYTES
+from threadkeeper.runtimes.shared.transcripts.jsonl import Count, Milliseconds, decode_record
+from threadkeeper.runtimes.shared.transcripts.long_lines import MAX_LINE_BYTES
 
 type MessageKey = tuple[int, str]
 """`time_created` and `id`, which order the messages."""

@@ -3,10 +3,10 @@
 from threadkeeper.core.settings import PermissionOverride, SettingsSet
 from threadkeeper.runtimes.opencode.settings_layers import list_settings_sources
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.settings_documents import SettingsDocument
-from threadkeeper.runtimes.shared.settings_files import get_strongest_value
-from threadkeeper.runtimes.shared.settings_reader import DECISIONS, MAX_PERMISSION_RULES, SettingsReader
-from threadkeeper.runtimes.shared.wildcards import covers_pattern
+from threadkeeper.runtimes.shared.settings.documents import SettingsDocument
+from threadkeeper.runtimes.shared.settings.files import get_strongest_value
+from threadkeeper.runtimes.shared.settings.reader import DECISIONS, MAX_PERMISSION_RULES, SettingsReader
+from threadkeeper.runtimes.shared.settings.wildcards import covers_pattern
 
 
 def list_settings_paths(context: LoadContext) -> list[str]:

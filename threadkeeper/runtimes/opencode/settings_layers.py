@@ -8,7 +8,7 @@ from threadkeeper.core.workspace import find_project_root, find_workspace_root
 from threadkeeper.runtimes.opencode.locations import get_config_directory
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.origins import USER_ORIGIN, get_directory_origin, list_ancestors
-from threadkeeper.runtimes.shared.settings_files import (
+from threadkeeper.runtimes.shared.settings.files import (
     SettingsSource,
     parse_json5,
     read_layers,

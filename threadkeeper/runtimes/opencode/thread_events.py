@@ -25,8 +25,8 @@ from threadkeeper.runtimes.opencode.database import SessionDatabase, is_headless
 from threadkeeper.runtimes.opencode.prompts import remove_argument_quotes
 from threadkeeper.runtimes.opencode.rows import FIRST_KEY, MessageKey, MessageRow, PartData, SessionRows
 from threadkeeper.runtimes.opencode.tool_calls import parse_tool_call
-from threadkeeper.runtimes.shared.event_stream import CHECKPOINT_BYTES
-from threadkeeper.runtimes.shared.long_lines import MAX_LINE_BYTES
+from threadkeeper.runtimes.shared.transcripts.event_stream import CHECKPOINT_BYTES
+from threadkeeper.runtimes.shared.transcripts.long_lines import MAX_LINE_BYTES
 
 MAX_RECENT_KEY_COUNT = 500
 _CATEGORIES_BY_TYPE = {

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from threadkeeper.core.threads import FileWrite, TaskList
 from threadkeeper.runtimes.opencode.rows import ToolState
-from threadkeeper.runtimes.shared.file_writes import build_file_write
-from threadkeeper.runtimes.shared.jsonl import decode_record
-from threadkeeper.runtimes.shared.shell_writes import find_patch_writes, find_shell_writes
+from threadkeeper.runtimes.shared.transcripts.file_writes import build_file_write
+from threadkeeper.runtimes.shared.transcripts.jsonl import decode_record
+from threadkeeper.runtimes.shared.transcripts.shell_writes import find_patch_writes, find_shell_writes
 
 _TOOLS = frozenset({"write", "edit", "apply_patch", "bash", "todowrite"})
 

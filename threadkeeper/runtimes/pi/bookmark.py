@@ -12,8 +12,8 @@ from threadkeeper.runtimes.pi.session_directories import get_configured_director
 from threadkeeper.runtimes.pi.threads import list_directory_sources, read_header
 from threadkeeper.runtimes.shared import seeds
 from threadkeeper.runtimes.shared.activity import infer_activity, list_runtime_processes
-from threadkeeper.runtimes.shared.entries import ENTRY_DECODER
-from threadkeeper.runtimes.shared.jsonl import read_last_records
+from threadkeeper.runtimes.shared.transcripts.entries import ENTRY_DECODER
+from threadkeeper.runtimes.shared.transcripts.jsonl import read_last_records
 
 RESUME_ADVICE = "`pi --continue` opens the new thread."
 CLEAR_COMMAND: str | None = "/new"

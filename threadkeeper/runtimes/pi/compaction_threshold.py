@@ -12,7 +12,7 @@ from threadkeeper.runtimes.pi.locations import get_agent_directory
 from threadkeeper.runtimes.pi.settings_layers import list_settings_sources
 from threadkeeper.runtimes.protocol import build_thread_load_context
 from threadkeeper.runtimes.shared.origins import USER_ORIGIN
-from threadkeeper.runtimes.shared.settings_files import (
+from threadkeeper.runtimes.shared.settings.files import (
     SettingsSource,
     get_nested_value,
     get_strongest_value,

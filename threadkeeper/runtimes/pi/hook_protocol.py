@@ -12,7 +12,7 @@ from threadkeeper.core.hook_event import (
     HookEvent,
 )
 from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
-from threadkeeper.runtimes.shared.hook_payloads import format_shim_response, get_string
+from threadkeeper.runtimes.shared.hooks.payloads import format_shim_response, get_string
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import os
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.pi.locations import get_agent_directory
 from threadkeeper.runtimes.protocol import Diagnosis
-from threadkeeper.runtimes.shared import single_file_shims
+from threadkeeper.runtimes.shared.hooks import single_file_shims
 
 RUNTIME = "pi"
 INSTALL_NOTICE = "pi: type /reload in open sessions to load the extension."

@@ -5,8 +5,8 @@ import os
 from threadkeeper.core.instructions import InstructionSet, Scope
 from threadkeeper.runtimes.pi.locations import get_agent_directory
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.hidden_files import report_hidden_file
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader, list_existing_files, resolve_targets
+from threadkeeper.runtimes.shared.instructions.hidden_files import report_hidden_file
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader, list_existing_files, resolve_targets
 from threadkeeper.runtimes.shared.origins import USER_ORIGIN, Origin, get_directory_origin, list_ancestors
 
 OVERRIDE_NAME = "AGENTS.override.md"

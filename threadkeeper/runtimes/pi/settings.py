@@ -3,7 +3,7 @@
 from threadkeeper.core.settings import SettingsSet
 from threadkeeper.runtimes.pi.settings_layers import list_settings_sources
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.settings_reader import SettingsReader
+from threadkeeper.runtimes.shared.settings.reader import SettingsReader
 
 
 def list_settings_paths(context: LoadContext) -> list[str]:

@@ -5,7 +5,7 @@ import os
 from threadkeeper.runtimes.pi.locations import get_agent_directory
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.shared.origins import USER_ORIGIN, get_directory_origin
-from threadkeeper.runtimes.shared.settings_files import SettingsSource
+from threadkeeper.runtimes.shared.settings.files import SettingsSource
 
 
 def list_settings_sources(context: LoadContext) -> list[SettingsSource]:

@@ -1,8 +1,8 @@
 """Reads the events of a pi transcript."""
 
 from threadkeeper.runtimes.pi.prompts import extract_typed_text
-from threadkeeper.runtimes.shared.entries import EntryMessage
-from threadkeeper.runtimes.shared.entry_events import EntryParser
+from threadkeeper.runtimes.shared.transcripts.entries import EntryMessage
+from threadkeeper.runtimes.shared.transcripts.entry_events import EntryParser
 
 
 class TranscriptParser(EntryParser):

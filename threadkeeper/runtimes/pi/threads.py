@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from threadkeeper.core.threads import Thread, ThreadEvent, ThreadHeader, ThreadSource, ThreadStatistics
 from threadkeeper.runtimes.pi.locations import get_default_sessions_root
 from threadkeeper.runtimes.pi.session_directories import get_configured_directory
-from threadkeeper.runtimes.shared.jsonl import build_file_source, parse_timestamp, read_first_records
+from threadkeeper.runtimes.shared.transcripts.jsonl import build_file_source, parse_timestamp, read_first_records
 
 RUNTIME = "pi"
 
@@ -31,7 +31,7 @@ def list_directory_sources(directory: str) -> Iterator[ThreadSource]:
 
 def read_header(source: ThreadSource) -> ThreadHeader | None:
     """A transcript does not show whether a person started it, so the extension reports that."""
-    from threadkeeper.runtimes.shared.entries import ENTRY_DECODER
+    from threadkeeper.runtimes.shared.transcripts.entries import ENTRY_DECODER
 
     header = next(read_first_records(source.path, ENTRY_DECODER), None)
     if header is None or header.type != "session" or not header.id:
@@ -45,14 +45,14 @@ def read_header(source: ThreadSource) -> ThreadHeader | None:
 
 
 def read_statistics(source: ThreadSource, previous: ThreadStatistics | None) -> ThreadStatistics:
-    from threadkeeper.runtimes.shared.entry_statistics import scan_entry_file
+    from threadkeeper.runtimes.shared.transcripts.entry_statistics import scan_entry_file
 
     return scan_entry_file(source.path, previous)
 
 
 def read_events(source: ThreadSource, cursor: bytes) -> Iterator[ThreadEvent]:
     from threadkeeper.runtimes.pi.thread_events import TranscriptParser
-    from threadkeeper.runtimes.shared.event_stream import stream_events
+    from threadkeeper.runtimes.shared.transcripts.event_stream import stream_events
 
     return stream_events(source, cursor, TranscriptParser)
 

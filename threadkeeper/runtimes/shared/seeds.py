@@ -11,7 +11,7 @@ from typing import Any
 
 from threadkeeper.core.atomic_files import open_atomic_writer, remove_temporary_file
 from threadkeeper.core.rotation import ArchiveMember
-from threadkeeper.runtimes.shared.jsonl import OBJECT_DECODER, decode_record
+from threadkeeper.runtimes.shared.transcripts.jsonl import OBJECT_DECODER, decode_record
 
 CHUNK_BYTES = 1024 * 1024
 MAX_HEAD_BYTES = 4 * 1024 * 1024

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 
 from threadkeeper.core.instructions import InstructionFile
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader
-from threadkeeper.runtimes.shared.markdown_references import find_imports
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader
+from threadkeeper.runtimes.shared.instructions.markdown_references import find_imports
 from threadkeeper.runtimes.shared.origins import Origin
 
 PROSE_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst")

@@ -1,6 +1,6 @@
 import pytest
 
-from threadkeeper.runtimes.shared.shell_writes import find_shell_writes
+from threadkeeper.runtimes.shared.transcripts.shell_writes import find_shell_writes
 
 PATCH = "*** Begin Patch\n*** Update File: A.md\n@@\n old\n+Use tabs.\n*** Delete File: B.md\n*** End Patch"
 

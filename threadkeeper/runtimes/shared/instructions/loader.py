@@ -11,7 +11,7 @@ from threadkeeper.core.formatting import escape_control_characters
 from threadkeeper.core.instructions import InstructionFile, InstructionSet
 from threadkeeper.core.paths import has_invalid_name, is_within
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.load_problems import ProblemList
+from threadkeeper.runtimes.shared.instructions.load_problems import ProblemList
 from threadkeeper.runtimes.shared.origins import Origin
 
 MAX_LINE_COUNT = 20_000

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from threadkeeper.core.formatting import escape_control_characters
 from threadkeeper.core.json_syntax import JsonNode, parse_json_nodes
 from threadkeeper.core.settings import Decision, PermissionRule
-from threadkeeper.runtimes.shared.settings_files import SettingsSource
+from threadkeeper.runtimes.shared.settings.files import SettingsSource
 
 type Keys = tuple[str | int, ...]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from threadkeeper.runtimes.shared.front_matter import MAX_EXPANDED_GLOBS, parse_front_matter, parse_globs
+from threadkeeper.runtimes.shared.instructions.front_matter import MAX_EXPANDED_GLOBS, parse_front_matter, parse_globs
 
 
 @pytest.mark.parametrize(

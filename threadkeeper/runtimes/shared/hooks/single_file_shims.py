@@ -10,8 +10,8 @@ import re
 from threadkeeper.core.errors import UnreadableFileError
 from threadkeeper.core.text_files import FileEdit, read_file_bytes
 from threadkeeper.runtimes.protocol import Diagnosis
-from threadkeeper.runtimes.shared.command_hooks import HOOK_COMMAND_NAME
-from threadkeeper.runtimes.shared.shims import CALLER_NAME, read_shim
+from threadkeeper.runtimes.shared.hooks.command_hooks import HOOK_COMMAND_NAME
+from threadkeeper.runtimes.shared.hooks.shims import CALLER_NAME, read_shim
 
 SHIM_NAME = "threadkeeper.js"
 _BANNER = "// Written by `threadkeeper install`, which also updates it. `threadkeeper uninstall` removes it."

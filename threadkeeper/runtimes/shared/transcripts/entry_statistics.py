@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import msgspec
 
 from threadkeeper.core.threads import Compaction, ThreadStatistics
-from threadkeeper.runtimes.shared.entries import ENTRY_DECODER, Entry, build_compaction
-from threadkeeper.runtimes.shared.jsonl import Position, decode_record, open_jsonl
+from threadkeeper.runtimes.shared.transcripts.entries import ENTRY_DECODER, Entry, build_compaction
+from threadkeeper.runtimes.shared.transcripts.jsonl import Position, decode_record, open_jsonl
 
 _COMPACTION_MARKER = b'"compaction"'
 _USAGE_MARKER = b'"usage"'

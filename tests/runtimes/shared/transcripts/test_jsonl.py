@@ -4,9 +4,9 @@ import tracemalloc
 
 import pytest
 
-from threadkeeper.runtimes.shared import jsonl, long_lines
-from threadkeeper.runtimes.shared.jsonl import open_jsonl
-from threadkeeper.runtimes.shared.long_lines import LineCondenser
+from threadkeeper.runtimes.shared.transcripts import jsonl, long_lines
+from threadkeeper.runtimes.shared.transcripts.jsonl import open_jsonl
+from threadkeeper.runtimes.shared.transcripts.long_lines import LineCondenser
 
 
 def read_lines(path):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from threadkeeper.core.paths import shorten_path
-from threadkeeper.runtimes.shared.instruction_loader import InstructionLoader
+from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader
 from threadkeeper.runtimes.shared.origins import Origin
 
 MIN_COPIED_RATIO = 0.7

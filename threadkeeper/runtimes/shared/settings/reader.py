@@ -18,14 +18,14 @@ from threadkeeper.core.settings import (
     SettingValue,
 )
 from threadkeeper.runtimes.protocol import LoadContext
-from threadkeeper.runtimes.shared.settings_documents import (
+from threadkeeper.runtimes.shared.settings.documents import (
     Keys,
     SettingsDocument,
     parse_json_settings,
     parse_toml_settings,
     walk_scalars,
 )
-from threadkeeper.runtimes.shared.settings_files import SettingsSource
+from threadkeeper.runtimes.shared.settings.files import SettingsSource
 
 DECISIONS: tuple[Decision, ...] = ("allow", "ask", "deny")
 """Weakest first."""

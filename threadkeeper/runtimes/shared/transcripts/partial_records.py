@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from threadkeeper.core.validation_errors import split_validation_error
-from threadkeeper.runtimes.shared.jsonl import OBJECT_DECODER, decode_record
+from threadkeeper.runtimes.shared.transcripts.jsonl import OBJECT_DECODER, decode_record
 
 MAX_REMOVED_FIELD_COUNT = 16
 

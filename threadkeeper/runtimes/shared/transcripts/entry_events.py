@@ -17,12 +17,12 @@ from threadkeeper.core.threads import (
     Summary,
     ThreadEvent,
 )
-from threadkeeper.runtimes.shared.branches import BranchTracker
-from threadkeeper.runtimes.shared.entries import ENTRY_DECODER, ContentBlock, Entry, EntryMessage
-from threadkeeper.runtimes.shared.event_stream import EventParser
-from threadkeeper.runtimes.shared.file_writes import PendingWrites, build_file_write
-from threadkeeper.runtimes.shared.jsonl import decode_record, parse_timestamp
-from threadkeeper.runtimes.shared.shell_writes import find_patch_writes, find_shell_writes
+from threadkeeper.runtimes.shared.transcripts.branches import BranchTracker
+from threadkeeper.runtimes.shared.transcripts.entries import ENTRY_DECODER, ContentBlock, Entry, EntryMessage
+from threadkeeper.runtimes.shared.transcripts.event_stream import EventParser
+from threadkeeper.runtimes.shared.transcripts.file_writes import PendingWrites, build_file_write
+from threadkeeper.runtimes.shared.transcripts.jsonl import decode_record, parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.shell_writes import find_patch_writes, find_shell_writes
 
 _FILE_TOOLS = ("write", "edit")
 _SHELL_TOOLS = ("bash", "exec", "powershell")

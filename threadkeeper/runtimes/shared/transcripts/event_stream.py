@@ -18,9 +18,16 @@ from threadkeeper.core.threads import (
     ThreadEvent,
     ThreadSource,
 )
-from threadkeeper.runtimes.shared.jsonl import JsonlReader, Line, Position, decode_record, is_json_object, open_jsonl
-from threadkeeper.runtimes.shared.long_lines import BASE64_VALUE
-from threadkeeper.runtimes.shared.partial_records import decode_partial_record
+from threadkeeper.runtimes.shared.transcripts.jsonl import (
+    JsonlReader,
+    Line,
+    Position,
+    decode_record,
+    is_json_object,
+    open_jsonl,
+)
+from threadkeeper.runtimes.shared.transcripts.long_lines import BASE64_VALUE
+from threadkeeper.runtimes.shared.transcripts.partial_records import decode_partial_record
 
 CHECKPOINT_BYTES = 8_000_000
 MIN_IMAGE_LINE_BYTES = 8000

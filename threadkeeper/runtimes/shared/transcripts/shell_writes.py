@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from threadkeeper.core.threads import FileWrite
-from threadkeeper.runtimes.shared.file_writes import build_file_write
+from threadkeeper.runtimes.shared.transcripts.file_writes import build_file_write
 
 PATCH_START = "*** Begin Patch"
 _WRITE_HINT = re.compile(r">(?!&| ?/dev/null)|\b(?:tee|sed|perl|cp|mv|apply_?patch|(?:Add|Set)-Content|Out-File)\b")

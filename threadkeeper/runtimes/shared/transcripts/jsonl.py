@@ -23,7 +23,7 @@ import msgspec
 
 from threadkeeper.core.errors import UnreadableFileError
 from threadkeeper.core.threads import ThreadSource
-from threadkeeper.runtimes.shared.long_lines import MAX_LINE_BYTES, LineCondenser
+from threadkeeper.runtimes.shared.transcripts.long_lines import MAX_LINE_BYTES, LineCondenser
 
 BLOCK_BYTES = 256 * 1024
 COMPRESSED_BLOCK_BYTES = 4 * 1024 * 1024

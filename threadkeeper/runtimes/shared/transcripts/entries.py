@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from threadkeeper.core.threads import Compaction
-from threadkeeper.runtimes.shared.jsonl import parse_timestamp
+from threadkeeper.runtimes.shared.transcripts.jsonl import parse_timestamp
 
 _SYNTHETIC_MODELS = ("delivery-mirror", "gateway-injected")
 """OpenClaw's copies of delivered text, which no model produced."""

@@ -1,0 +1,1 @@
+"""Hook payloads, and the installation of command hooks and JavaScript shims."""

@@ -1,0 +1,1 @@
+"""Loads instruction files, and reports those that do not load."""

@@ -1,0 +1,1 @@
+"""Readers of the transcript formats and tool calls that several runtimes have in common."""
