@@ -29,7 +29,7 @@ STATUS = [sys.executable, "-c", "from threadkeeper.cli.main import main; main()"
 INDEX = [
     sys.executable,
     "-c",
-    "from threadkeeper.pipeline.threads import *; c = Context(); index_messages(c, load_threads(c, None))",
+    "from threadkeeper.pipeline.threads.loading import *; c = Context(); index_messages(c, load_threads(c, None))",
 ]
 BARE_PYTHON = [sys.executable, "-c", "import json, sqlite3"]
 DECODE_SCRIPT = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"

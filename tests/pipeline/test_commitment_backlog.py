@@ -8,8 +8,8 @@ from tests.support.transcripts import ClaudeCodeThread
 from threadkeeper.core.directories import get_cache_directory, get_data_directory
 from threadkeeper.pipeline.commitment_backlog import BATCH_SIZE
 from threadkeeper.pipeline.commitments import count_backlog, update_commitments
-from threadkeeper.pipeline.message_indexing import index_messages
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.storage.commitments import CommitmentStore
 
 RULE = "From now on use pnpm."

@@ -1,7 +1,7 @@
 import os
 
 from tests.support.instructions import write_files
-from threadkeeper.pipeline.directory_index import find_directories_by_name
+from threadkeeper.pipeline.repository.directory_index import find_directories_by_name
 from threadkeeper.storage.result_cache import ResultCache
 
 

@@ -11,8 +11,8 @@ from tests.support.indexing import index_threads
 from tests.support.transcripts import THREAD_BUILDERS, ClaudeCodeThread
 from threadkeeper.core.threads import Checkpoint
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.message_indexing import index_messages
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.runtimes.claude_code import threads as claude_code_threads
 from threadkeeper.runtimes.shared.transcripts import event_stream, jsonl
 from threadkeeper.storage.index.event_writer import EventWriter
@@ -170,7 +170,9 @@ def test_a_writer_that_another_process_overtook_stores_nothing(workspace):
 def test_concurrent_processes_index_each_message_once(workspace):
     for builder in THREAD_BUILDERS * 3:
         builder(workspace).add_exchange("Start.")
-    script = "from threadkeeper.pipeline.threads import *; c = Context(); index_messages(c, load_threads(c, None))"
+    script = (
+        "from threadkeeper.pipeline.threads.loading import *; c = Context(); index_messages(c, load_threads(c, None))"
+    )
     processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(4)]
     assert [process.wait() for process in processes] == [0] * 4
     assert index_threads().context.index.connection.execute("SELECT count(*) FROM events").fetchone() == (12,)

@@ -10,7 +10,7 @@ import pytest
 from tests.support.rotation import create_thread, set_process_status
 from tests.support.transcripts import CodexThread
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.runtimes.registry import load_bookmark_module
 
 

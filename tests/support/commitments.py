@@ -8,8 +8,8 @@ from threadkeeper.inference.engine import InferenceTimeoutError, Neighbor, Relat
 from threadkeeper.pipeline.commitments import collect_commitment_findings, update_commitments
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_snapshot
-from threadkeeper.pipeline.message_indexing import index_messages
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import load_threads
 
 DAY_SECONDS = 86_400
 

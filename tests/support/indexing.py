@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.message_indexing import index_messages
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import load_threads
 
 
 class IndexedThreads(NamedTuple):

@@ -15,7 +15,7 @@ from threadkeeper.core.paths import get_user_config_path
 from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.core.text_files import build_text_edit, decode_text, read_file_bytes
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.runtimes.bridges.detection import detect_bookmark_stores, list_default_directories
 
 

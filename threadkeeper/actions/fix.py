@@ -20,7 +20,7 @@ from threadkeeper.core.principals import is_owner
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.finding_summaries import format_location
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.loading import load_threads
 
 
 class FixOptions(NamedTuple):

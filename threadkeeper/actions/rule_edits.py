@@ -15,7 +15,7 @@ from threadkeeper.core.paths import is_within
 from threadkeeper.core.text_files import FileEdit, FileView, build_text_edit, decode_text, read_file_bytes
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_load_context, build_snapshot
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_instructions_module
 
 

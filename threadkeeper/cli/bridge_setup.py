@@ -10,7 +10,7 @@ from threadkeeper.cli.confirmation import confirm_and_apply, is_interactive
 from threadkeeper.cli.output import print_text
 from threadkeeper.core.principals import is_owner
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import get_direct_chat_principals
+from threadkeeper.pipeline.threads.loading import get_direct_chat_principals
 from threadkeeper.runtimes.bridges.store import get_bridge_principals
 
 MAX_LISTED_PRINCIPALS = 20

@@ -17,8 +17,8 @@ from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import CheckResult, check_instruction_files, run_check
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory_backlog import MemoryBacklog, measure_backlog
-from threadkeeper.pipeline.message_indexing import count_skipped_records
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import count_skipped_records
+from threadkeeper.pipeline.threads.loading import load_threads
 
 EXIT_WARNINGS = 1
 EXIT_INCOMPLETE = 3

@@ -20,7 +20,7 @@ from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.runtimes.registry import RUNTIME_NAMES
 
 MAX_LISTED_THREADS = 10

@@ -12,8 +12,8 @@ from threadkeeper.core.threads import SkippedCounts, Thread
 from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.memory_backlog import measure_backlog
-from threadkeeper.pipeline.message_indexing import count_skipped_records
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import count_skipped_records
+from threadkeeper.pipeline.threads.loading import load_threads
 
 MAX_INACTIVE_ROW_COUNT = 10
 MIN_ID_LENGTH = 8

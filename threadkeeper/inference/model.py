@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 
 from threadkeeper.inference import architecture
 from threadkeeper.inference.derived import DerivedArrays
@@ -80,7 +81,7 @@ class Model:
 
     def _compute_outputs(self, task: Task, batch: list[list[int]]) -> FloatArray:
         hidden, mask = self._encode_batch(batch, _LAYER_COUNTS[task])
-        features: FloatArray
+        features: NDArray[np.floating]
         if task == "relation":
             pooled = _apply_linear(hidden[:, 0], self._pooler)
             features = pooled * (1 + np.vectorize(math.erf)(pooled / math.sqrt(2))) / 2
@@ -105,7 +106,7 @@ class Model:
         return hidden, mask
 
 
-def _apply_linear(rows: FloatArray, module: tuple[FloatArray, FloatArray]) -> FloatArray:
+def _apply_linear(rows: NDArray[np.floating], module: tuple[FloatArray, FloatArray]) -> FloatArray:
     # Unlike `@`, einsum does not start BLAS threads, which would spin on the cores that the encoder needs.
     product: FloatArray = np.einsum("ij,kj->ik", rows, module[0])
     return product + module[1]

@@ -15,11 +15,11 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_snapshot, collect_configuration_findings
 from threadkeeper.pipeline.lifecycle import apply_dismissals, filter_visible_findings, sort_findings
 from threadkeeper.pipeline.memory_index import demote_noted_findings
-from threadkeeper.pipeline.message_indexing import index_messages
 from threadkeeper.pipeline.notifications import publish_findings
 from threadkeeper.pipeline.rules import collect_rule_findings
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
-from threadkeeper.pipeline.threads import collect_thread_findings, load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import collect_thread_findings, load_threads
 from threadkeeper.storage.finding_origins import FindingOrigin
 
 # Shares of the remaining time, so that a slow stage cannot starve the later ones.

@@ -106,7 +106,7 @@ def _assess_commitments(
 
     def compute_assessments() -> list[Assessment]:
         from threadkeeper.detectors.commitments.assessment import Assessor
-        from threadkeeper.pipeline.rule_history import RuleHistory
+        from threadkeeper.pipeline.repository.rule_history import RuleHistory
 
         get_commit_time = RuleHistory(snapshot.workspace, snapshot.files).get_commit_time
         assessor = Assessor(snapshot.files, snapshot.statements, runtimes, get_commit_time, context.inference)

@@ -13,8 +13,8 @@ from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import find_project_root
 from threadkeeper.detectors.unloaded_rule import detect_unloaded_rules
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.directory_index import find_directories_by_name
 from threadkeeper.pipeline.references import collect_reference_findings
+from threadkeeper.pipeline.repository.directory_index import find_directories_by_name
 from threadkeeper.pipeline.settings import check_settings
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.runtimes.protocol import LoadContext

@@ -8,8 +8,8 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory_backlog import MemoryBacklog, measure_backlog
 from threadkeeper.pipeline.memory_index import list_projects
 from threadkeeper.pipeline.memory_lookup import list_visible_notes
-from threadkeeper.pipeline.message_indexing import index_messages
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import load_threads
 
 
 class MemoryView(Struct, frozen=True, kw_only=True):

@@ -22,7 +22,7 @@ _DEMOTED_CAUSES = ("instruction", "promise", "false-claim", "failed-write", "unl
 def identify_viewer(context: Context) -> Viewer:
     """Return `context.viewer`. Threads are listed only if the calling thread's principal is not recorded yet."""
     if context.viewer.principal == UNKNOWN_PRINCIPAL and "index" not in vars(context):
-        from threadkeeper.pipeline.threads import load_threads
+        from threadkeeper.pipeline.threads.loading import load_threads
 
         load_threads(context, [])
         del context.viewer

@@ -7,8 +7,8 @@ from threadkeeper.core.findings import Evidence, Finding
 from threadkeeper.core.references import Reference
 from threadkeeper.core.workspace import read_head_signature
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.repository.working_tree import WorkingTree
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
-from threadkeeper.pipeline.working_tree import WorkingTree
 
 
 def collect_reference_findings(
@@ -36,8 +36,8 @@ def _extract_references(snapshot: WorkspaceSnapshot) -> list[Reference]:
 
 def _detect_findings(snapshot: WorkspaceSnapshot, tree: WorkingTree, missing: list[Reference]) -> list[Finding]:
     from threadkeeper.detectors.stale_reference import detect_stale_references
-    from threadkeeper.pipeline.blame import read_line_commits
-    from threadkeeper.pipeline.repository_history import find_removals
+    from threadkeeper.pipeline.repository.blame import read_line_commits
+    from threadkeeper.pipeline.repository.removals import find_removals
 
     texts = {file.path: file.text for file in snapshot.files if file.layer == "project"}
     get_line_commits = functools.cache(functools.partial(read_line_commits, snapshot.workspace))

@@ -11,7 +11,7 @@ from threadkeeper.detectors.rules.pairs import PairFinder
 from threadkeeper.detectors.rules.rule import select_rules
 from threadkeeper.inference.engine import InferenceTimeoutError
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.rule_history import RuleHistory
+from threadkeeper.pipeline.repository.rule_history import RuleHistory
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 
 

@@ -12,8 +12,8 @@ from threadkeeper.core.paths import is_within
 from threadkeeper.core.references import Reference
 from threadkeeper.core.settings import SettingValue
 from threadkeeper.core.text_files import FileView
-from threadkeeper.pipeline.blame import read_line_commits
 from threadkeeper.pipeline.context import Context
+from threadkeeper.pipeline.repository.blame import read_line_commits
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.registry import load_settings_module
 

@@ -30,7 +30,7 @@ def _get_reported_sender(context: Context, thread_id: str) -> str | None:
 
 def _find_recorded_sender(context: Context, thread_id: str) -> str | None:
     """Return the sender that the latest prompt in the transcript names. This needs no hook."""
-    from threadkeeper.pipeline.thread_sources import READ_ERRORS, list_runtime_threads
+    from threadkeeper.pipeline.threads.sources import READ_ERRORS, list_runtime_threads
 
     thread = next(
         (item for item in context.listed_threads or list_runtime_threads(context) if item.id == thread_id), None

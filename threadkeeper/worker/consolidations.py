@@ -18,7 +18,7 @@ from threadkeeper.pipeline.memory_backlog import build_thread_mark, list_backlog
 from threadkeeper.pipeline.memory_messages import list_candidates
 from threadkeeper.pipeline.memory_retrieval import embed_notes, publish_notes, search_notes
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.storage.jobs import PRIORITY_MAINTENANCE
 
 AUDIT_INTERVAL_SECONDS = 7 * SECONDS_PER_DAY

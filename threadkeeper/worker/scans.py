@@ -12,7 +12,7 @@ from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME, find_project_root
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.settings import list_settings_paths
-from threadkeeper.pipeline.thread_sources import list_runtime_threads
+from threadkeeper.pipeline.threads.sources import list_runtime_threads
 from threadkeeper.runtimes.protocol import LoadContext
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_instructions_module
 

@@ -3,8 +3,8 @@ from tests.support.commitments import create_context
 from tests.support.transcripts import ClaudeCodeThread
 from threadkeeper.actions.rotation.content import read_handoff_content
 from threadkeeper.core.config import AnthropicOptions, UserConfig
-from threadkeeper.pipeline.message_indexing import index_messages
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import load_threads
 
 
 def test_the_back_end_replaces_the_summary_and_a_failure_keeps_it(workspace, monkeypatch):

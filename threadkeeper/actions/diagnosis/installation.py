@@ -16,7 +16,7 @@ from threadkeeper.core.paths import get_model_directory, get_user_config_path
 from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.inference.model_files import DOWNLOAD_SIZE_BYTES, is_model_downloaded
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import get_direct_chat_principals, load_threads
+from threadkeeper.pipeline.threads.loading import get_direct_chat_principals, load_threads
 from threadkeeper.runtimes.bridges.store import has_store_file, list_bridge_bookmarks
 from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module

@@ -27,8 +27,8 @@ from threadkeeper.pipeline.memory_backlog import build_thread_mark
 from threadkeeper.pipeline.memory_index import list_projects
 from threadkeeper.pipeline.memory_messages import list_candidates, read_requests
 from threadkeeper.pipeline.memory_retrieval import embed_notes, publish_notes
-from threadkeeper.pipeline.message_indexing import index_messages
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.storage.journal import JournalEntry
 from threadkeeper.storage.memory_state import AUTOMATIC, EXPLICIT
 

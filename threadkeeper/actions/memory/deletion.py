@@ -15,8 +15,8 @@ from threadkeeper.memory.blocks import BlockChange
 from threadkeeper.memory.files import PROFILE, NoteFile, read_backups
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory_index import open_note_index
-from threadkeeper.pipeline.message_indexing import index_messages
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.storage.api_usage import AnswerCache
 from threadkeeper.storage.index.erasure import delete_events, find_events
 from threadkeeper.storage.jobs import JobQueue

@@ -25,8 +25,8 @@ from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME
 from threadkeeper.pipeline.commitments import update_commitments
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.message_indexing import index_messages
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.runtimes.bridges.store import BridgeBookmark, list_bridge_bookmarks
 from threadkeeper.runtimes.registry import load_bookmark_module
 

@@ -8,7 +8,7 @@ from threadkeeper.core.errors import ConflictError
 from threadkeeper.core.rotation import Activity
 from threadkeeper.core.threads import Thread, ThreadSource
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads import load_threads
+from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.runtimes.registry import load_bookmark_module, load_threads_module
 
 SETTLE_SECONDS = 2.0

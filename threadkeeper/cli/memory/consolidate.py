@@ -57,8 +57,8 @@ def propose_command(dry_run: bool, yes: bool) -> None:
     from threadkeeper.actions.memory.proposals import list_proposals
     from threadkeeper.cli.confirmation import confirm_and_apply, is_interactive, recover_before_planning
     from threadkeeper.pipeline.instructions import build_snapshot
-    from threadkeeper.pipeline.message_indexing import index_messages
-    from threadkeeper.pipeline.threads import load_threads
+    from threadkeeper.pipeline.threads.indexing import index_messages
+    from threadkeeper.pipeline.threads.loading import load_threads
 
     with open_context() as context:
         require_owner(context, "propose")

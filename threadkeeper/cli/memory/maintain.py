@@ -79,7 +79,7 @@ def delete_command(note_id: str, dry_run: bool, yes: bool) -> None:
 def prune_command(days: int, include_all: bool, dry_run: bool, yes: bool) -> None:
     """Delete threadkeeper's copies of old messages. Notes keep their quotes."""
     from threadkeeper.pipeline.memory_backlog import measure_backlog
-    from threadkeeper.pipeline.threads import load_threads
+    from threadkeeper.pipeline.threads.loading import load_threads
     from threadkeeper.storage.index.erasure import delete_events, find_old_events
 
     with open_context(use_model=False) as context:

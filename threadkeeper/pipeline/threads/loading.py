@@ -10,10 +10,10 @@ from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import WORKSPACE_CONFIG_NAME, find_project_root
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.message_indexing import index_messages
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
-from threadkeeper.pipeline.thread_sources import list_named_threads, list_runtime_threads
-from threadkeeper.pipeline.thread_statistics import add_statistics, resolve_compaction_thresholds
+from threadkeeper.pipeline.threads.indexing import index_messages
+from threadkeeper.pipeline.threads.sources import list_named_threads, list_runtime_threads
+from threadkeeper.pipeline.threads.statistics import add_statistics, resolve_compaction_thresholds
 
 
 def load_threads(context: Context, workspaces: Sequence[str] | None, *, with_thresholds: bool = True) -> list[Thread]:

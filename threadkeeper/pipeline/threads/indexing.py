@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from threadkeeper.core.formatting import format_count
 from threadkeeper.core.threads import Checkpoint, ContentProfile, SkippedCounts, Thread, ThreadSource
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.thread_sources import READ_ERRORS, report_unreadable_source
+from threadkeeper.pipeline.threads.sources import READ_ERRORS, report_unreadable_source
 from threadkeeper.runtimes.registry import load_threads_module
 
 _DESCRIPTION = "Indexing messages"

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from threadkeeper.core.threads import Thread, ThreadSource, ThreadStatistics
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.thread_sources import READ_ERRORS, report_unreadable_source
+from threadkeeper.pipeline.threads.sources import READ_ERRORS, report_unreadable_source
 from threadkeeper.runtimes.registry import load_threads_module
 
 STORE_INTERVAL_BYTES = 200_000_000

@@ -8,7 +8,7 @@ from threadkeeper.core.git import run_git
 from threadkeeper.core.instructions import InstructionFile, Statement
 from threadkeeper.core.markdown.blocks import LINE_ENDING_PATTERN
 from threadkeeper.core.paths import is_within
-from threadkeeper.pipeline.blame import LineCommit, read_line_commits
+from threadkeeper.pipeline.repository.blame import LineCommit, read_line_commits
 
 _DIFF_OPTIONS = ("--numstat", "--format=", "-w", "--ignore-blank-lines", "--no-ext-diff", "--no-textconv")
 

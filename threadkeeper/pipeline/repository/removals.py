@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from threadkeeper.core.git import run_git
 from threadkeeper.core.manifests import MANIFEST_NAMES, parse_manifest
 from threadkeeper.core.references import ReferenceKind, Referent, Removal
-from threadkeeper.pipeline.working_tree import WorkingTree
+from threadkeeper.pipeline.repository.working_tree import WorkingTree
 
 MAX_COMMITS = 5_000
 MAX_EXAMINED_COMMITS = 30

@@ -1,0 +1,1 @@
+"""Queries on a workspace's working tree and git history."""
