@@ -10,9 +10,9 @@ from tests.support.commands import collect_findings, run_command
 from tests.support.memory import list_notes, search_texts
 from tests.support.rotation import get_bookmark, run_jobs
 from tests.support.worker import block_worker
+from threadkeeper.actions.diagnosis.storage import diagnose_storage
 from threadkeeper.actions.steps import STEP_MODULES
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.storage_diagnosis import diagnose_storage
 from threadkeeper.storage.api_usage import SpendingLedger
 from threadkeeper.storage.failure_log import read_failures
 
