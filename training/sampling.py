@@ -36,7 +36,8 @@ def generate_refinement_epochs(
 
     Each initial passage or pair also has the chance `base_rate` of being drawn, however easy it was.
     """
-    generator = random.Random(1)
+    # With one seed for all stages, each would skip the examples that the previous one skipped.
+    generator = random.Random(len(errors))
     # An added example replaces an initial one with the same texts, so that it can correct a label.
     rates = {
         example.texts: (example, _get_initial_rate(example, errors) + base_rate / len(example.texts))
