@@ -1,11 +1,10 @@
 """The base model's unigram tokenizer.
 
-The `tokenizers` library needs about 1 s and 215 MB to compile this vocabulary of 250,000 pieces, on every start.
-Inputs are short, so a Viterbi search over a dictionary is far cheaper.
+Compiling the whole vocabulary of 250,000 pieces takes about 1 s and 215 MB, on every start. Only the pieces that occur
+in a text can be its tokens, so each text is encoded with just those, which gives the same IDs in half a millisecond.
 """
 
 import json
-import math
 import re
 import unicodedata
 from array import array
@@ -13,12 +12,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
+import tokenizers
+from tokenizers.models import Unigram
+from tokenizers.pre_tokenizers import WhitespaceSplit
+
 from threadkeeper.inference.architecture import MAX_TOKEN_COUNT
 
 _START_ID, _SEPARATOR_ID, _UNKNOWN_ID = 1, 2, 3
 _FIRST_TEXT_ID = 260  # Lower IDs are control tokens and bytes, which text must not produce.
 _MAX_PIECE_LENGTH = 16
-_UNKNOWN_SCORE = -30.0
+_UNKNOWN_ENTRY = ("unknown piece", -20.0)  # It holds a space, so no word matches it.
 _WORD_PATTERN = re.compile(r"[^\s▁\u200b-\u200f\ufeff\ufffd]+")
 _CONTROL_PATTERN = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f]")
 
@@ -48,28 +51,19 @@ class Tokenizer:
 
     def _split_text(self, text: str) -> list[int]:
         text = _CONTROL_PATTERN.sub("", text.lstrip()[: MAX_TOKEN_COUNT * _MAX_PIECE_LENGTH])
-        words = _WORD_PATTERN.findall(unicodedata.normalize("NFKC", text))
-        return [token_id for word in words for token_id in self._split_word("▁" + word)]
-
-    def _split_word(self, word: str) -> list[int]:
-        # For each prefix length: the best score, and the start and the ID of the last piece on that path.
-        paths = [(0.0, 0, 0)]
-        for end in range(1, len(word) + 1):
-            best = (-math.inf, 0, 0)
-            for start in range(max(0, end - _MAX_PIECE_LENGTH), end):
-                token_id = self._ids.get(word[start:end])
-                if token_id is not None and (score := paths[start][0] + self._scores[token_id]) > best[0]:
-                    best = (score, start, token_id)
-            if word[end - 1] not in self._ids and (score := paths[-1][0] + _UNKNOWN_SCORE) > best[0]:
-                best = (score, end - 1, _UNKNOWN_ID)
-            paths.append(best)
-        token_ids: list[int] = []
-        end = len(word)
-        while end:
-            _, end, token_id = paths[end]
-            if token_id != _UNKNOWN_ID or token_ids[-1:] != [_UNKNOWN_ID]:
-                token_ids.append(token_id)
-        return token_ids[::-1]
+        words = ["▁" + word for word in _WORD_PATTERN.findall(unicodedata.normalize("NFKC", text))]
+        substrings = {
+            word[start:end]
+            for word in set(words)
+            for start in range(len(word))
+            for end in range(start + 1, min(start + _MAX_PIECE_LENGTH, len(word)) + 1)
+        }
+        ids_by_piece = {piece: self._ids[piece] for piece in sorted(substrings) if piece in self._ids}
+        vocabulary = [_UNKNOWN_ENTRY, *((piece, self._scores[token_id]) for piece, token_id in ids_by_piece.items())]
+        tokenizer = tokenizers.Tokenizer(Unigram(vocabulary, unk_id=0, byte_fallback=False))
+        tokenizer.pre_tokenizer = WhitespaceSplit()
+        token_ids = [_UNKNOWN_ID, *ids_by_piece.values()]
+        return [token_ids[index] for index in tokenizer.compile().encode(" ".join(words)).ids]
 
 
 def read_vocabulary(path: Path) -> tuple[list[str], list[float]]:
