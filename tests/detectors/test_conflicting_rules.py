@@ -52,6 +52,9 @@ def test_negation_in_a_heading_counts():
         "- Worker 1 listens on 3000\n- Worker 2 listens on 4000\n",
         "## Frontend\n- Use npm.\n## Backend\n- Use pnpm.\n",
         "## Billing\n- The port is 8001.\n## Search\n- The port is 8002.\n",
+        "## packages/cli\n- Call `sys.exit`.\n## packages/core\n- Never call `sys.exit`.\n",
+        "- Use npm. (No longer true, see below.)\n- Use pnpm.\n",
+        "Write this:\n> Retry 3 times.\n\nNot this:\n> Retry 5 times.\n",
         "Locally:\n- Run migrations.\n\nIn production:\n- Never run migrations.\n",
         "- ~~Use npm.~~\n- Use pnpm.\n",
         "- Use pnpm.\n## History\n- Use npm.\n",
@@ -89,6 +92,16 @@ def test_one_conflict_among_three_rules_is_one_finding():
     assert summarize_warnings("- Use npm.\n- Use pnpm.\n- Use yarn.\n") == [("conflicting-rules", 1, 2, 3)]
 
 
+def test_conflicts_between_the_sentences_of_two_items_are_one_finding():
+    text = "- Use npm. Retry 3 times.\n- Use pnpm. Retry 5 times.\n"
+    assert [warning[:3] for warning in summarize_warnings(text)] == [("conflicting-rules", 1, 2)]
+
+
+def test_condition_that_names_the_subject_of_the_other_rule_is_no_restriction():
+    text = f"- Keep reviews brief.\n{FILLER}- When you review, write long replies.\n"
+    assert len(summarize_warnings(text, inference=ScriptedInference(("brief", "long"), CONTRADICTION))) == 1
+
+
 def test_id_survives_edits_elsewhere():
     text = "- Use npm.\n- Use pnpm.\n"
     assert detect_findings(text)[0].id == detect_findings(f"# Shop\n{FILLER}{text}")[0].id
@@ -101,6 +114,8 @@ def test_id_survives_edits_elsewhere():
         ("Write long replies.", NEUTRAL, 0),
         ("When I ask for detail, write long replies.", CONTRADICTION, 0),
         ("Exception: design reviews get long replies.", CONTRADICTION, 0),
+        ("Write long replies about exceptions to the caller.", CONTRADICTION, 1),
+        ("Write long replies unless I ask.", CONTRADICTION, 1),
         ("We used to want long replies.", CONTRADICTION, 0),
     ],
 )

@@ -39,6 +39,8 @@ def test_dated_comments_order_rules_and_the_message_gives_the_dates():
         "- Use npm.\n- 2026-01-05: Use pnpm.\n",
         "- We now use npm.\n- We now use pnpm.\n",
         "- We still use npm.\n- pnpm replaced npm.\n",
+        "- We now use npm.\n- pnpm replaced npm.\n",
+        "- 2026-09-01: Use npm.\n- We migrated from npm to pnpm in March 2024.\n",
         "- 2026-01-05: Use npm.\n- 2030-01-05: Use pnpm.\n",
     ],
 )

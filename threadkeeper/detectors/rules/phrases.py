@@ -127,7 +127,8 @@ REJECTED_NAME_PATTERN = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 USED_NAME_PATTERN = re.compile(
-    rf"(?:\b(?:uses?|using|run|with|via|is)(?: only| the)? |[用是]\s*|[:：]\s*)({_NAME})", re.IGNORECASE | re.ASCII
+    rf"(?:\b(?:uses?|using|run|with|via|is)(?: only| the)? |[用是]\s*|[:：]\s*)(?!use |run )({_NAME})",
+    re.IGNORECASE | re.ASCII,
 )
 CHANGE_PATTERN = compile_pattern(
     r"(?<!for )(?<!right )(?<!until )(?<!just )now|from (?:here|today) on|going forward|no longer|any ?more|took over"

@@ -74,7 +74,8 @@ def compute_duplicate_weight(first: Rule, second: Rule, rule_count: int) -> floa
         (first.has_update_wording != second.has_update_wording, -thresholds.UPDATE_WEIGHT),
         (first.is_reference or second.is_reference, thresholds.REFERENCE_WEIGHT),
     )
-    return _sum_weights(signals) + thresholds.DUPLICATE_SIZE_WEIGHT * _compute_size_factor(rule_count)
+    size_weight = thresholds.DUPLICATE_SIZE_WEIGHT * _compute_size_factor(rule_count)
+    return thresholds.DUPLICATE_BASE_WEIGHT + _sum_weights(signals) + size_weight
 
 
 def _list_change_signals(first: Rule, second: Rule) -> Iterable[_Signal]:

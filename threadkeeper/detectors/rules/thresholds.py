@@ -1,31 +1,31 @@
 """Every tuned number of the rule detectors. A score or a weight is in log-odds."""
 
-WARNING_SCORE = 1.0
-HINT_SCORE = 0.0
-ADJUDICATION_SCORE = 2.5
+WARNING_SCORE = 0.4
+HINT_SCORE = -0.6
+ADJUDICATION_SCORE = 2.0
 """The Anthropic back end, if it is enabled, decides the findings that score less."""
 RELATED_RULE_SCORE = 2.5
 """A conflict cites a third rule only with this score."""
-CERTAIN_SCORE = 6.5
+CERTAIN_SCORE = 5.9
 """The score of a pair that its wording decides, before the weights of its context."""
-MAX_MODEL_SCORE = 3.0
+MAX_MODEL_SCORE = 2.5
 """The limit on one direction's score, so that the model cannot outweigh a stated restriction."""
-REVERSE_CHECK_SCORE = -1.5
+REVERSE_CHECK_SCORE = -2.0
 """A pair that scores less in one direction is not scored in the other."""
 
 # Signals for both relations.
-MUTUAL_NEIGHBOR_WEIGHT = 0.7
+MUTUAL_NEIGHBOR_WEIGHT = 1.0
 
 # Signals for a conflict.
-UPDATE_WEIGHT = 1.5
+UPDATE_WEIGHT = 1.7
 DATED_WEIGHT = 0.6
-REPLACEMENT_WEIGHT = 1.5
+REPLACEMENT_WEIGHT = 1.3
 EXCLUSIVE_CHOICE_WEIGHT = 1.2
 CHANGED_NUMBER_WEIGHT = 1.0
 
 # Signals against a conflict.
-NO_SHARED_WORDING_WEIGHT = -1.0
-CROSS_LANGUAGE_WEIGHT = -0.5
+NO_SHARED_WORDING_WEIGHT = -1.5
+CROSS_LANGUAGE_WEIGHT = -0.6
 AGREEMENT_WEIGHT = -1.0
 TWO_PROHIBITIONS_WEIGHT = -1.2
 OTHER_OBJECT_WEIGHT = -1.0
@@ -37,16 +37,17 @@ HISTORY_WEIGHT = -3.0
 ADDITION_WEIGHT = -1.5
 NEARBY_WEIGHT = -2.5
 LONG_RULE_WEIGHT = -1.0
-CONFLICT_SIZE_WEIGHT = -0.5
+CONFLICT_SIZE_WEIGHT = -0.8
 
 # Signals against a duplicate.
+DUPLICATE_BASE_WEIGHT = -0.4
 DIFFERENT_VALUE_WEIGHT = -2.5
 DESCRIPTION_WEIGHT = -0.5
 CONTINUATION_WEIGHT = -1.5
 """A later sentence of a list item depends on the first one."""
 PRIVATE_COPY_WEIGHT = -6.0
 """A project file repeats a user-wide rule for the rest of the team."""
-DUPLICATE_SIZE_WEIGHT = -1.0
+DUPLICATE_SIZE_WEIGHT = -1.3
 
 # Signals against both.
 TOPIC_HEADING_WEIGHT = -0.5
@@ -81,7 +82,7 @@ LEXICAL_NEIGHBOR_COUNT = 4
 NEIGHBOR_COUNT = 2
 RETRIEVED_NEIGHBOR_COUNT = 8
 MAX_SIMILARITY = 0.4
-MIN_PRIORITY = 0.0
+MIN_PRIORITY = -0.02
 PRIORITY_PER_WEIGHT = 0.05
 """The similarity that one unit of a pair's weights is worth when the pairs compete for the model's time."""
 BASE_PAIR_COUNT = 8
