@@ -20,7 +20,9 @@ TMPFS_BYTES = 32 * 1024 * 1024
 PAGE_BYTES = 4096
 DIRECTORIES = ("", "work", ".claude", "bot", "bridge", ".local/share", ".local/state", ".cache")
 NAMES = ("persist-project", "rotate-json-bridge", "archive-restore", "install", "undo-rotation", "memory-consolidate")
-SCENARIO_NAMES = (*NAMES, "rotate-sqlite-bridge", "worker-reply", "worker-rotation") if TRIAL_COUNT else NAMES[:1]
+SCENARIO_NAMES = (
+    (*NAMES, "rotate-sqlite-bridge", "worker-reply", "worker-rotation") if TRIAL_COUNT else ("worker-rotation",)
+)
 FREE_PAGE_STEP = 4 if TRIAL_COUNT else 24
 
 

@@ -1,5 +1,6 @@
 """The jobs that rotate a thread once it is idle, and that check a bookmark afterwards."""
 
+import sqlite3
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -12,7 +13,7 @@ from threadkeeper.actions.rotation.plan import Rotation
 from threadkeeper.actions.rotation.queued_step import QueuedRotationStep, find_entry
 from threadkeeper.actions.rotation.threads import find_thread, get_activity, get_settle_delay, get_write_time, has_grown
 from threadkeeper.actions.steps import Step, decode_steps, encode_steps
-from threadkeeper.core.errors import ConflictError
+from threadkeeper.core.errors import ConflictError, StorageError
 from threadkeeper.core.findings import Finding, RotateThread
 from threadkeeper.core.threads import ACTIVE_SECONDS, IDLE_SECONDS, Thread
 from threadkeeper.pipeline.context import Context
@@ -35,7 +36,7 @@ def run_rotate_job(context: Context, payload: dict[str, Any]) -> float | None:
     try:
         return run_with_recovery(lambda: _advance_queued_rotation(context, queued, payload))
     except Exception as error:
-        if find_entry(context, queued.thread.workspace, BookmarkStep, queued.plan.token):
+        if _is_rotation_journaled(context, queued):
             raise  # The thread was rotated, and only the report of that failed.
         payload["conflict_count"] = payload.get("conflict_count", 0) + 1
         if isinstance(error, ConflictError) and payload["conflict_count"] < MAX_CONFLICT_COUNT:
@@ -157,6 +158,13 @@ def _advance_queued_rotation(context: Context, queued: QueuedRotationStep, paylo
     # A runtime may report a cleared thread only with its first prompt, long after it has released the old one.
     queued.queue_handoff(context, is_fallback=True)
     return None
+
+
+def _is_rotation_journaled(context: Context, queued: QueuedRotationStep) -> bool:
+    try:
+        return find_entry(context, queued.thread.workspace, BookmarkStep, queued.plan.token) is not None
+    except sqlite3.Error, StorageError:
+        return False  # No change applies without the journal.
 
 
 def _needs_new_handoff(context: Context, queued: QueuedRotationStep) -> bool:
