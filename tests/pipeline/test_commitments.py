@@ -390,3 +390,15 @@ def test_a_later_withdrawal_retracts_only_the_item_that_it_names(workspace, rule
     thread.add_exchange("Rename the module.")
     thread.add_exchange(withdrawal)
     assert len(check_commitments(workspace)) == finding_count
+
+
+def test_declining_an_offer_retracts_nothing(workspace, inference):
+    thread = ClaudeCodeThread(workspace)
+    thread.add_exchange(RULE, "好的。要我重新安装吗？")
+    thread.add_exchange("不用了")
+    assert len(check_commitments(workspace, inference)) == 1
+
+
+def test_an_item_that_the_agent_already_had_is_a_hint(workspace, inference):
+    ClaudeCodeThread(workspace).add_exchange(RULE, "Sorry, the project rules already say so.")
+    assert [finding.severity for finding in check_commitments(workspace, inference)] == ["hint"]

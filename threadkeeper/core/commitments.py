@@ -46,6 +46,8 @@ class Occurrence(Struct, frozen=True, kw_only=True):
     """The agent claimed to have saved the item, which is detected without the model."""
     is_repetition: bool = False
     """The user's wording shows that they have said it before."""
+    is_recalled: bool = False
+    """The agent replied that it already had the item."""
     is_group: bool = False
     writes: tuple[FileWrite, ...] = ()
     """The writes of the exchange that could have saved the item."""

@@ -88,6 +88,8 @@ def _is_warning(family: list[Commitment], assessment: Assessment, environment: E
         return False
     if assessment.similar_rule or (assessment.contradicting_rule and not assessment.is_rule_older):
         return False
+    if commitment.occurrences[-1].is_recalled and not assessment.contradicting_rule:
+        return False  # The agent probably read it in a wording that the model does not match.
     # A repetition, and a rule on the same subject, are independent evidence that the item is durable.
     is_corroborated = assessment.contradicting_rule or assessment.is_partial or len(commitment.occurrences) > 1
     return commitment.confidence >= (

@@ -16,6 +16,7 @@ from threadkeeper.storage.result_cache import compute_fingerprint
 CLASSIFIER_REVISION = 2
 """Increment it when a change of the code alters classifications, so that old exchanges are classified again."""
 BATCH_SIZE = 24
+MIN_BATCH_SIZE = 4
 
 
 class Backlog:
@@ -38,12 +39,15 @@ class Backlog:
     def classify_exchanges(self) -> None:
         """Classify batches until none is left or the deadline passes. An exchange is marked only with its result."""
         context, exchange_count = self._context, self.count_exchanges()
-        for index, batch in enumerate(itertools.batched(self._read_unclassified(), BATCH_SIZE, strict=False)):
+        exchanges, classified_count = self._read_unclassified(), 0
+        # A timeout discards its batch, so the first ones are small and the newest messages always get a result.
+        while batch := list(itertools.islice(exchanges, min(max(classified_count, MIN_BATCH_SIZE), BATCH_SIZE))):
             if context.is_past_deadline():
                 context.has_pending_work = True
                 return
-            context.progress.update_progress("Classifying messages", index * BATCH_SIZE, exchange_count)
+            context.progress.update_progress("Classifying messages", classified_count, exchange_count)
             self._classify_batch(batch)
+            classified_count += len(batch)
         keys = map(_get_thread_key, self._threads.values())
         changed = {key: self._revision for key in keys if self._watermarks.get(key) != self._revision}
         context.commitments.set_watermarks(self._has_model, self._generation, changed)

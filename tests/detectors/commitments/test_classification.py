@@ -3,6 +3,7 @@ import pytest
 from tests.support.commitments import ScriptedInference
 from threadkeeper.core.injected_text import mark_injected_text
 from threadkeeper.core.threads import Exchange, Message
+from threadkeeper.detectors.commitments import thresholds
 from threadkeeper.detectors.commitments.classification import classify_exchanges
 
 
@@ -124,3 +125,18 @@ def test_an_unmarked_promise_counts_only_in_a_short_reply():
     reply = "Understood. I'll lead with the conclusion."
     assert classify_exchange("That was hard to read.", reply, inference).kind == "promise"
     assert classify_exchange("That was hard to read.", reply + " The cache was stale." * 30, inference) is None
+
+
+@pytest.mark.parametrize(
+    "request_text",
+    [
+        "From now on pnpm pays for lunch 😂",
+        "以后都怪 pnpm 哈哈哈",
+        'Add these fixtures:\n1. "Always use pnpm for installs"',
+    ],
+)
+def test_a_joke_or_quoted_data_is_no_warning(request_text):
+    inference = ScriptedInference({"pnpm": "manager=pnpm"})
+    inference.score_durability = lambda texts: [0.7 if "pnpm" in text else 0.001 for text in texts]
+    occurrence = classify_exchange(request_text, "Fixed.", inference)
+    assert occurrence is None or occurrence.confidence < thresholds.WARNING_CONFIDENCE

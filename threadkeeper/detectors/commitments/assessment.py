@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from threadkeeper.core.commitments import Assessment, Commitment, Retraction, hash_text
+from threadkeeper.core.commitments import Assessment, Commitment, Retraction, hash_text, normalize_text
 from threadkeeper.core.instructions import InstructionFile, Statement
 from threadkeeper.detectors.commitments import thresholds
 from threadkeeper.detectors.commitments.persistence import StatementIndex, Support
@@ -36,9 +36,9 @@ class Assessor:
             if is_retracted(commitment, commitments, retractions, self._inference):
                 yield Assessment(commitment_id=commitment.id, state="retracted")
             else:
-                yield self._assess_persistence(commitment)
+                yield self._assess_persistence(commitment, commitments)
 
-    def _assess_persistence(self, commitment: Commitment) -> Assessment:
+    def _assess_persistence(self, commitment: Commitment, commitments: Sequence[Commitment]) -> Assessment:
         index = self._get_index(None, commitment)
         support = index.find_support(commitment)
         runtimes = self._active_runtimes or (commitment.occurrences[-1].runtime,)
@@ -47,7 +47,7 @@ class Assessor:
         was_stated = commitment.persisted_at is None and index.was_deleted_after_saving(commitment.occurrences[-1])
         if commitment.state == "persisted" or was_stated:
             return Assessment(commitment_id=commitment.id, state="persisted")
-        rule = None if support.similar_rule else index.find_contradiction(commitment, support.missing_claims)
+        rule = index.find_contradiction(commitment, support.missing_claims)
         return Assessment(
             commitment_id=commitment.id,
             state="open",
@@ -58,7 +58,7 @@ class Assessor:
                 if claim not in support.missing_claims
             ),
             is_partial=bool(support.statements),
-            similar_rule=support.similar_rule,
+            similar_rule=None if rule else _confirm_similar_rule(support.similar_rule, commitment, commitments),
             contradicting_rule=rule,
             is_rule_older=rule is not None and self._is_older(rule, commitment),
             loaded_paths=tuple(
@@ -110,3 +110,15 @@ class Assessor:
             ]
             self._indexes[runtime, is_group] = StatementIndex(files, self._statements, self._inference)
         return self._indexes[runtime, is_group]
+
+
+def _confirm_similar_rule(
+    rule: Statement | None, commitment: Commitment, commitments: Sequence[Commitment]
+) -> Statement | None:
+    """Return `rule`, unless the conversation shows that it is not `commitment`."""
+    # An agent tries to write only what it does not find in the file.
+    if rule is None or any(write.is_failed for write in commitment.occurrences[-1].writes):
+        return None
+    text = normalize_text(rule.text)
+    is_other_lesson = any(text in normalize_text(other.text) for other in commitments if other is not commitment)
+    return None if is_other_lesson else rule

@@ -97,6 +97,8 @@ def extract_retraction(exchange: Exchange, find_previous: PreviousExchangeFinder
         passages = prose.select_passages(text) or [text] if pattern.search(text) else []
         if passage := next(filter(pattern.search, passages), None):
             previous = find_previous(exchange)
+            if pattern is phrases.DISMISSAL_PATTERN and previous and _ends_with_question(previous):
+                return None  # "No need" answers that question.
             return Retraction(
                 request_id=exchange.request.id,
                 thread_id=exchange.thread_id,
@@ -107,6 +109,10 @@ def extract_retraction(exchange: Exchange, find_previous: PreviousExchangeFinder
                 previous_request_id=previous.request.id if previous else None,
             )
     return None
+
+
+def _ends_with_question(exchange: Exchange) -> bool:
+    return any(reply.text.rstrip().endswith(("?", "？")) for reply in exchange.replies[-1:])
 
 
 def _score_texts(candidate: Candidate, probabilities: dict[str, float]) -> tuple[list[ScoredText], list[ScoredText]]:
@@ -164,6 +170,7 @@ def _build_occurrence(
         citations=tuple(citations),
         is_save_claimed=candidate.save_claim is not None,
         is_repetition=phrases.REPETITION_PATTERN.search(" ".join(sentences)) is not None,
+        is_recalled=any(phrases.RECALL_PATTERN.search(reply.text) for reply in candidate.replies[:1]),
         writes=_select_writes(exchange),
         ended_at=max(message.timestamp for message in (exchange.request, *exchange.replies)),
     )

@@ -64,7 +64,8 @@ def match_claim(
     if best is None:
         return Match("missing")
     is_written = best.group[0] in written
-    can_be_partial = is_written or best.converse >= thresholds.PARTIAL_CONVERSE
+    is_narrower = all(item.entailment < thresholds.SIMILAR_ENTAILMENT for item in related)
+    can_be_partial = is_written or (is_narrower and best.converse >= thresholds.PARTIAL_CONVERSE)
     if can_be_partial and _has_missing_part(claim, best, similarities, inference):
         return Match("partial", best.group)
     if is_written:
@@ -78,6 +79,10 @@ def _is_related(relation: Relation, similarity: float, *, is_written: bool) -> b
     if is_written:
         return relation.agreement >= thresholds.WRITTEN_AGREEMENT
     # The entailment model is erratic on texts of different subjects, which the embeddings tell apart.
+    if similarity < thresholds.MIN_SIMILARITY:
+        return False
+    if relation.entailment >= thresholds.SIMILAR_ENTAILMENT:
+        return True
     support = relation.agreement + thresholds.SIMILARITY_WEIGHT * similarity
     return relation.agreement >= thresholds.SIMILAR_AGREEMENT and support >= thresholds.SIMILAR_SUPPORT
 

@@ -26,7 +26,7 @@ _SAVED_ZH = r"(?:保存|记录|記錄|添加|追加|更新|[写寫记記存加�
 
 NOTIFICATION_PATTERN = compile_pattern(r"\bthreadkeeper\b", rf"(?:\bfix|\bdismiss|保存|忽略) {_FINDING_ID}[`\"”」]")
 
-SAVE_WORD_PATTERN = compile_pattern(rf"\b(?:{_SAVED}|memory|my notes)\b", _SAVED_ZH)
+SAVE_WORD_PATTERN = compile_pattern(rf"\b(?:{_SAVED}|memory|my notes)\b", _SAVED_ZH, _INSTRUCTION_FILE)
 """A fast test: every claim of a save has one of these words."""
 SAVE_REQUEST_PATTERN = compile_pattern(
     r"(?:^|[.,;:!] *|\b(?:please|and|you|also) )(?:remember(?: (?:this|that|it))?(?: ?[:,.!]|$| for )|memori[sz]e\b)",
@@ -44,6 +44,7 @@ SAVE_CLAIM_PATTERN = compile_pattern(
     rf"{_SUBJECT}{_SAVED} (?:(?:that|this|it)(?: (?:rule|preference))? )?(?:to|in|into) (?:the |your )?{_STORE_NOUN}",
     r"\b(?:updated my (?:memory|notes)|memory (?:is |has been )?(?:updated|saved)|saved (?:that |this )?as a memory)\b",
     rf"已经?[^，。]{{0,30}}{_SAVED_ZH}[^，。]{{0,16}}{_STORE_ZH}|{_SAVED_ZH}[^，。]{{0,16}}{_STORE_ZH}[`里中上 ]*了",
+    rf"已经?[^，。]{{0,10}}[到进入] ?`?\S{{0,12}}{_INSTRUCTION_FILE}",
     r"(?:记忆|記憶)已经?(?:更新|保存)",
 )
 """A reply that names where the item was saved."""
@@ -63,18 +64,26 @@ UNCLAIMED_SAVE_PATTERN = compile_pattern(
 """A sentence that offers, advises, denies or recalls a save."""
 
 ACKNOWLEDGEMENT_PATTERN = compile_pattern(
-    r"^\W*(?:(?:ok(?:ay)?|sure|ah|yes)\W+)?(?:understood|noted|got it|will do|point taken|sorry|apologies"
+    r"^\W*(?:(?:ok(?:ay)?|sure|ah|yes|yep|yeah)\W+)?(?:makes sense|understood|noted|got it|will do"
+    r"|point taken|sorry|apologies"
     r"|i apologi[sz]e"
     r"|my (?:mistake|bad|fault|apologies)|good to know|agreed|(?:fair(?: enough| point)?|thanks|thank you|right)[.,!])",
     r"^\W*(?:ok(?:ay)?|sure|alright|好的?|行|没问题)[.。!！]?\s*$",
     r"^\W*(?:好的?[，,。]\s*)?(?:明白|了解|瞭解|收到|知道了|懂了|记住了|记下了|抱歉|对不起|對不起|是我)",
-    r"^\W*(?:entendido|de acuerdo|entendu|compris|verstanden|mache ich|in ordnung|承知|わかりました|알겠|понял)",
+    r"^\W*(?:entendido|perdona?|désolé|entschuldig|すみません|de acuerdo|entendu|compris|verstanden|mache ich"
+    r"|in ordnung|承知|わかりました|알겠|понял)",
 )
 INTENTION_PATTERN = compile_pattern(
-    r"\b(?:i'll|i will|i won't|i'm going to|for myself|from this point|henceforth|from today)\b",
+    r"\b(?:i'll|i will|i won't|i'm going to|for myself|future|from this point|henceforth|from today)\b",
     r"我[^，。]{0,12}(?:都|会|會|一定|不再)|[之此]后|[之此]後|后面|后续|接下来每",
 )
 """A short reply's sentence with this wording can be a promise."""
+RECALL_PATTERN = compile_pattern(
+    r"^\W*(?:yes\W+)?i (?:do )?remember[.,!]|\balready (?:says?|states?|saved|noted)\b",
+    rf"\balready in\b.{{0,20}}{_STORE}|\b(?:saved|noted) already\b",
+    r"记着呢|我记得[的，。]|(?:本来|早就)[^，。]{0,6}(?:[写记][了着过]|有这条)|已经有这条",
+)
+"""The agent says that it already had the item."""
 STANDING_PATTERN = compile_pattern(
     r"\b(?:from (?:now|here) on|(?:going|moving) forward|in (?:the )?future|always|never(?! ?mind)|every time)\b",
     r"以后|以後|今后|今後|往后|从现在|一律|永远|每次",
@@ -93,20 +102,22 @@ REPETITION_PATTERN = compile_pattern(
     r"|every (?:single )?(?:morning|session|day))\b",
     r"[说說讲講提][过過]|(?:怎么|你|这[回次])又(?!.{0,3}[错挂崩])|又忘|多少[次遍]|几[次遍]"
     r"|第[二三四五][次遍回]|再说一[次遍]|老是|上[次回]就",
+    r"\bte (?:lo )?(?:he )?di(?:je|cho)\b|déjà dit|schon (?:\w+ )?gesagt|já (?:te )?disse|何度も|前にも言",
 )
 CHANGE_PATTERN = compile_pattern(
     r"\b(?:we|i)(?:'ve| have)? (?:\w+ )?(?:switched|moved|migrated|dropped|replaced|decided|agreed"
     r"|upgraded)\b|\bwe're off\b",
     r"\b(?:we no longer|(?:is|are) (?:gone|retired|deprecated)|these days|nowadays|(?:got|was"
     r"|been) (?:renamed|moved))\b",
-    r"已经?[^，。]{0,6}(?:换成|迁到|迁移|弃用|下掉|下线|改用|升到)|[搬迁换]到.{1,10}了|现在(?:是|都|用|改)|定了|决定",
+    r"已经?[^，。]{0,6}(?:换成|迁到|迁移|弃用|下掉|下线|改用|升到)|[搬迁换]到.{1,10}了|现在(?:是|都|用|改)"
+    r"|定了|决定|[改换]成.{1,12}了|起改",
 )
 """A decision that replaces an earlier state."""
 RETRACTION_PATTERN = compile_pattern(
     r"\bnever ?mind\b|\bnvm\b|\bchanged my mind\b|\bno rule needed\b|\btake (?:that|it|this) back\b|\bi take back\b",
     r"(?<!n't )(?<!not )(?<!dont )(?<!never )"
     r"\b(?:scratch|forget|ignore|disregard|cancel|drop|scrap|undo|strike) (?:about )?"
-    r"(?:(?:that|it)(?! \w)|what i (?:just )?(?:said|asked)|my (?:last|earlier|previous)"
+    r"(?:(?:that|it)(?! \w)|(?:what )?i (?:just |ever )?(?:said|asked)|my (?:last|earlier|previous)"
     r"|(?:that|the|this)(?: \S+){0,4} (?:rule|preference|thing|instruction|request)\b)",
     r"(?:那条|这条)[^，。]{0,12}不用管",
     r"撤回|收回(?:刚才|之前|那|这|前)|当我没说|當我沒說|作废|作廢|不算数|改主意",

@@ -36,6 +36,7 @@ _PASTE_INTRODUCTION_PATTERN = re.compile(
     r"|校对)[^\n:：.。]{0,24}[:：]",
     re.IGNORECASE | re.MULTILINE | re.ASCII,
 )
+_QUOTED_LINE_PATTERN = re.compile(rf"(?<=\n)(?:[-*] |\d+[.)] )?(?:{_QUOTATION})[,.]?$", re.MULTILINE)
 _ADOPTION_PATTERN = re.compile(r"\b(?:follow|adopt|apply|remember|from now)\b|遵守|照做|记住|以后", re.IGNORECASE)
 _PRONOUN_PATTERN = re.compile(r"\b(?:i|me|my|we|our|you|your)\b|[我你咱]", re.IGNORECASE | re.ASCII)
 _LIST_MARKER_PATTERN = re.compile(r"^(?:[-*+•#]+|\d{1,2}[.)、])\s+")
@@ -55,6 +56,9 @@ def extract_request_text(exchange: Exchange) -> str:
         if not _ADOPTION_PATTERN.search(introduction[0]):
             text = text[: introduction.end()] + _find_closing_remark(text[introduction.end() :])
             break
+    unquoted = _QUOTED_LINE_PATTERN.sub("", text)
+    if unquoted != text and not _ADOPTION_PATTERN.search(unquoted) and not has_save_request(unquoted):
+        text = unquoted
     return _REPORTED_QUOTATION_PATTERN.sub(lambda match: match[0].removesuffix(match["quotation"]) + "…", text)
 
 

@@ -20,10 +20,10 @@ _PERMANENCE_PATTERN = compile_pattern(
     r"|next time|for good"
     r"|in (?:the )?future|future (?:\w+ )?(?:sessions?|threads?|conversations?|work)|permanent(?:ly)?|in general"
     r"|as a rule|rule of thumb|(?:new|standing|house|ground|general|team) (?:rule|policy|order|instruction)|a habit"
-    r"|no exceptions|by default|from then on)\b",
+    r"|no exceptions|by default|lesson learned|that's (?:the|our) (?:policy|rule))\b",
     r"(?:^|[\s，。；：！？、,.;:!?]|[你我们們啊那就但请請个這这说得])(?:以后|以後|之后都|之後都)(?!再[说說看]"
     r"|有空|再[^也]{1,4}[，。,])",
-    r"以[后後](?:都|一律|统一)|今后|今後|往后|往後|从(?:现在|今|明天)|從(?:現在|今|明天)|今[天儿]起|即日起"
+    r"以[后後](?:都|一律|统一)|今后|今後|往后|往後|从(?:现在|今|明天)|從(?:現在|今|明天)|今[天儿]起|即日起|教训"
     r"|下[次回]|长期|長期|[定立]了?[个条].{0,4}规[矩则]",
     r"a partir de a(?:hora|gora)|de ahora en adelante|daqui (?:pra|para|em)|dorénavant|désormais|à l'avenir"
     r"|à partir de maintenant|ab (?:jetzt|sofort)|künftig|in zukunft|d'ora in poi|これから|次回から|앞으로"
@@ -41,7 +41,7 @@ _UNIVERSAL_PATTERN = compile_pattern(
     r"\b(?:siempre|nunca|toujours|jamais|immer|niemals|sempre)\b|必ず|常に|항상|всегда|никогда",
 )
 _DIRECTIVE_PATTERN = compile_pattern(
-    r"(?:^\W*|[.!] |\bplease )(?:always|never(?! ?mind)|(?:don't|do not) ever) \w",
+    r"(?:^\W*|[.!] |\bplease )(?:from now on,?|always|never(?! ?mind)|(?:don't|do not) ever) \w",
     r"(?:^|[。，请])(?:永远"
     r"|始终|总是|一直)",
 )
@@ -49,7 +49,8 @@ _DIRECTIVE_PATTERN = compile_pattern(
 _CONVENTION_PATTERN = compile_pattern(
     r"\bwe(?:'re| are)? (?:\w+ )?(?:use|don't|dont|do not|can't|cannot|only|never|always|write|run|deploy|call|on)\b",
     r"\b(?:our|my) (?:\w+ )?(?:team|company|users|customers?|clients?|servers?|laptop|machine|policy|convention)\b",
-    r"\b(?:fyi|btw|by the way|heads.up|for (?:context|the record|reference)|side note|so you know|(?:in|for) this repo"
+    r"\b(?:fyi|btw|by the way|heads.up|for (?:context|the record|reference)|side note|so you know|(?:in"
+    r"|for) this (?:repo|codebase)"
     r"|(?:around|in) here|i (?:live|work|use|prefer|hate|can't stand))\b",
     r"(?:我们|我們|咱们|咱|公司|团队|组里|项目里?)[^，。]{0,10}(?:都|只|全|不用|用的|不能|不让|规矩|规定|约定)",
     r"顺便说|对了|说一[声下]|背景|跟你说|哪有|习惯",
@@ -69,6 +70,19 @@ _DEFECT_PATTERN = compile_pattern(
     r"\b(?:errors?|fail\w*|broken?|bugs?|crash\w*|fix|issue|(?:not|n't) work\w*)\b",
     r"报错|報錯|错误|錯誤|失败|问题|問題|修复|不了",
 )
+_INQUIRY_PATTERN = compile_pattern(
+    r"^\W*(?:do (?:you|i|we)|does|should (?:i|we)|is (?:it|there)|are (?:you|there)|how (?:do|can|would)|what if)\b",
+    r"^\W*(?:是不是|要不要|该不该|怎么才能|如何)",
+)
+_JOKE_PATTERN = compile_pattern(
+    r"\b(?:lol|lmao|(?:ha){2,}|jk)\b|(?<!\S)/s$|[😂🤣🙃😜🤡😆😏]|哈{2,}|笑死|狗头",
+    r"^\W*oh,? (?:great|brilliant|wonderful|perfect|lovely|sure)\b|^\W*if (?:this|it|that) \w+.{0,40}\bi'(?:m|ll)\b",
+)
+_TASK_OBJECT_PATTERN = compile_pattern(
+    r"\b(?:this|these) (?:files?|folder|sheet|table|list|draft|document|rows|images)\b",
+    r"这[份张段篇些]"
+    r"|这个(?:文件|表)",
+)
 _QUESTION_PATTERN = compile_pattern(r"[?？吗嗎呢]\W*$")
 # What the user resolves to do, or has never done, themselves.
 _RESOLUTION_PATTERN = compile_pattern(
@@ -83,6 +97,8 @@ _REQUEST_PATTERNS = {
     "change": phrases.CHANGE_PATTERN,
     "product": _PRODUCT_PATTERN,
     "defect": _DEFECT_PATTERN,
+    "inquiry": _INQUIRY_PATTERN,
+    "task_object": _TASK_OBJECT_PATTERN,
     "question": _QUESTION_PATTERN,
     "resolution": _RESOLUTION_PATTERN,
 }
@@ -95,6 +111,10 @@ _COMPLAINT_PATTERN = compile_pattern(
     r"|unreadable"
     r"|you (?:said|keep|never|didn't|didnt|forgot|broke)|why (?:did|didn't|didnt|do) you)\b",
     r"[看读听]不[懂过明下]|难[读懂]|太[长多乱啰难]|你[又把怎]|干嘛",
+)
+_WRITING_PATTERN = compile_pattern(
+    r"\b(?:summar(?:y|ies)|analys[ie]s|answers?|repl(?:y|ies)|reports?|explanations?)\b|总结|總結|分析"
+    r"|回[答复]|报告|汇报"
 )
 _ADVICE_PATTERN = compile_pattern(
     r"\b(?:you(?:'ll)? (?:can|need|should|want)|if you|let me know)\b|[你您].{0,6}(?:可以|遇到|需要)|如果|建议"
@@ -124,12 +144,14 @@ class ExchangeWording:
 
     def score_promise(self, text: str, probability: float) -> float:
         """Return the confidence of the sentence `text` of the reply."""
+        has_complaint = _COMPLAINT_PATTERN.search(self._request_edges) is not None
         is_permanent = _PERMANENCE_PATTERN.search(text) is not None
         signals = self._shared_signals | {
             "permanence": is_permanent,
             "temporary": not is_permanent and phrases.TEMPORARY_PATTERN.search(f"{self._request_edges} {text}"),
             "advice": _ADVICE_PATTERN.search(text),
-            "complaint": _COMPLAINT_PATTERN.search(self._request_edges),
+            "complaint": has_complaint,
+            "writing_complaint": has_complaint and _WRITING_PATTERN.search(self._request_edges),
             "completion": _COMPLETION_PATTERN.match(self._reply_text),
         }
         return _compute_confidence(probability, signals, thresholds.PROMISE_WEIGHTS)
@@ -149,6 +171,7 @@ class ExchangeWording:
             "short_reply": is_short_reply(self._reply_text),
             "long_request": _count_bytes(self._request_text) > thresholds.LONG_REQUEST_BYTES,
             "save_request": self._is_save_requested or _RULE_REQUEST_PATTERN.search(edges),
+            "joke": _JOKE_PATTERN.search(edges),
             "quotation": _QUOTATION_PATTERN.search(edges),
             "retraction": not is_standing and phrases.is_withdrawal(edges),
         }

@@ -31,6 +31,9 @@ REQUEST_WEIGHTS = {
     "product": -0.4,
     "defect": -1.0,
     "question": -1.0,
+    "task_object": -1.0,
+    "inquiry": -3.5,
+    "joke": -5.0,
     "long_request": -1.5,
     "quotation": -1.5,
     "temporary": -3.2,
@@ -43,9 +46,11 @@ PROMISE_WEIGHTS = {
     "acknowledgement": 1.2,
     "permanence": 1.7,
     "complaint": 1.7,
+    "writing_complaint": 2.0,
     "long_request": -1.0,
     "completion": -1.7,
     "advice": -2.8,
+    "joke": -5.0,
     "temporary": -3.2,
     "retraction": -4.0,
 }
@@ -72,6 +77,8 @@ HINT_NEIGHBOR_COUNT = 2
 PERSISTED_ENTAILMENT = 0.7
 CHANGE_ENTAILMENT = 0.9
 """Replaces `PERSISTED_ENTAILMENT` for the news of a change."""
+MIN_SIMILARITY = 0.025
+SIMILAR_ENTAILMENT = 0.3
 SIMILAR_AGREEMENT = 0.55
 """The sum of the entailments in both directions at which a statement demotes a warning to a hint."""
 SIMILARITY_WEIGHT = 4.0
