@@ -1,4 +1,7 @@
-"""Download the base model. A download resumes after an interruption, and concurrent downloads take turns."""
+"""Download the base model. A download resumes after an interruption, and concurrent downloads run in sequence.
+
+huggingface_hub is not used, because it starts an interrupted file over.
+"""
 
 import http.client
 import os
