@@ -17,7 +17,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support.hooks import HOOK_EXECUTABLE, HookClient, build_lesson, publish_test_findings, write_user_config
+from tests.support.config import write_user_config
+from tests.support.hooks import HOOK_EXECUTABLE, HookClient, build_lesson, publish_test_findings
 from tests.support.transcripts import ClaudeCodeThread
 from tests.support.worker import block_worker, stop_worker
 from threadkeeper.core.directories import get_cache_directory, get_data_directory, get_state_directory

@@ -15,7 +15,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.hooks import get_median_usage, measure_process
-from tests.support.bridge import STORE_CONFIG, Bridge, write_user_config
+from tests.support.bridge import STORE_CONFIG, Bridge
+from tests.support.config import write_user_config
 from tests.support.rotation import FALSE_CLAIM, LESSON
 from tests.support.transcripts import THREAD_BUILDERS, CodexThread
 from tests.support.worker import block_worker

@@ -7,11 +7,11 @@ from tests.support.commands import collect_findings
 def find_id():
     """Return the ID of the only finding of a kind, without the model."""
 
-    def find(kind):
+    def find_id(kind):
         [finding] = collect_findings("--no-model", kind=kind)
         return finding["id"]
 
-    return find
+    return find_id
 
 
 @pytest.fixture

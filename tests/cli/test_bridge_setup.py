@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
-from tests.support.bridge import Bridge, write_user_config
+from tests.support.bridge import Bridge
 from tests.support.commands import run_command
+from tests.support.config import write_user_config
 from tests.support.transcripts import ClaudeCodeThread
 from threadkeeper.core.config_files import load_user_config
 from threadkeeper.core.paths import get_user_config_path

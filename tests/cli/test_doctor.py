@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.bridge import STORE_CONFIG, Bridge, write_user_config
+from tests.support.bridge import STORE_CONFIG, Bridge
 from tests.support.commands import run_command
+from tests.support.config import write_user_config
 from threadkeeper.actions.watcher_service import build_service_definition
 
 

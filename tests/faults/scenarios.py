@@ -12,8 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support.bridge import STORE_CONFIG, Bridge, write_user_config
+from tests.support.bridge import STORE_CONFIG, Bridge
 from tests.support.commands import collect_findings, run_command
+from tests.support.config import write_user_config
 from tests.support.gemini_cli import GeminiThread
 from tests.support.hooks import HookClient
 from tests.support.memory import add_thread, install_inference, list_notes, run_memory

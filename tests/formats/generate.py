@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from tests.formats.snapshot import EXTRACTION_DIRECTORY, FIXTURE_DIRECTORY, STORED_HOME, WORKSPACE, capture_files
-from tests.support.bridge import write_user_config
 from tests.support.commands import collect_findings, run_command
+from tests.support.config import write_user_config
 from tests.support.memory import add_thread, install_inference, list_notes, run_memory
 from tests.support.rotation import create_thread
 from tests.support.worker import block_worker

@@ -4,7 +4,8 @@ import time
 import pytest
 
 from tests.support.commands import collect_findings, run_command
-from tests.support.hooks import SILENCE, HookClient, build_lesson, publish_test_findings, write_user_config
+from tests.support.config import write_user_config
+from tests.support.hooks import SILENCE, HookClient, build_lesson, publish_test_findings
 from tests.support.transcripts import ClaudeCodeThread
 from threadkeeper.core.findings import Evidence, RotateThread
 from threadkeeper.core.injected_text import strip_injected_text

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.support.hooks import SILENCE, HookClient, build_lesson, publish_test_findings, write_user_config
+from tests.support.config import write_user_config
+from tests.support.hooks import SILENCE, HookClient, build_lesson, publish_test_findings
 from threadkeeper.storage.jobs import JobQueue
 from threadkeeper.storage.thread_records import ThreadRecords
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.hooks import HookClient, build_lesson, publish_test_findings, run_hook_process, write_user_config
+from tests.support.config import write_user_config
+from tests.support.hooks import HookClient, build_lesson, publish_test_findings, run_hook_process
 from threadkeeper.core.directories import get_state_directory
 from threadkeeper.core.paths import get_data_path
 from threadkeeper.storage.failure_log import MAX_LOG_BYTES, get_failure_log_path, log_failure, read_failures

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.commands import collect_findings, run_command
-from tests.support.hooks import SILENCE, HookClient, write_user_config
+from tests.support.config import write_user_config
+from tests.support.hooks import SILENCE, HookClient
 from tests.support.instructions import commit_files, run_git
 from tests.support.rotation import LESSON, create_thread
 from threadkeeper.core.exclusions import is_excluded_path

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.support.bridge import STORE_CONFIG, Bridge, write_user_config
+from tests.support.bridge import STORE_CONFIG, Bridge
 from tests.support.commands import collect_findings, run_command
+from tests.support.config import write_user_config
 from tests.support.hooks import HookClient
 from tests.support.instructions import write_files
 from tests.support.openclaw import GROUP_KEY, OpenClawThread

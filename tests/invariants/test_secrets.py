@@ -6,7 +6,8 @@ import stat
 import pytest
 
 from tests.support.commands import collect_findings, run_command
-from tests.support.hooks import HookClient, write_user_config
+from tests.support.config import write_user_config
+from tests.support.hooks import HookClient
 from tests.support.instructions import commit_files, write_files
 from tests.support.rotation import FALSE_CLAIM
 from tests.support.transcripts import THREAD_BUILDERS, ClaudeCodeThread

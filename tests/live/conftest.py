@@ -31,7 +31,7 @@ def create_driver(server, home, workspace, monkeypatch):
     if NODE_EXECUTABLE:
         (bin_directory / "node").symlink_to(NODE_EXECUTABLE)
 
-    def create(driver_class):
+    def create_instance(driver_class):
         if not is_installed(driver_class.runtime):
             pytest.skip(f"{driver_class.runtime} is not installed; run `python -m tests.live`")
         instance = driver_class(server, workspace, bin_directory)
@@ -39,7 +39,7 @@ def create_driver(server, home, workspace, monkeypatch):
             monkeypatch.setenv(name, value)
         return instance
 
-    return create
+    return create_instance
 
 
 @pytest.fixture

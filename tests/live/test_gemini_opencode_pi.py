@@ -23,7 +23,7 @@ from tests.live.test_rotation import (
 )
 from tests.support.bridge import STORE_CONFIG, Bridge
 from tests.support.commands import collect_findings
-from tests.support.hooks import write_user_config
+from tests.support.config import write_user_config
 from tests.support.indexing import index_threads
 from tests.support.worker import wait_for_worker
 from threadkeeper.core.injected_text import START_MARKER

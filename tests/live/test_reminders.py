@@ -7,7 +7,7 @@ import pytest
 
 from tests.live.processes import run_process
 from tests.support.commands import collect_findings, run_command
-from tests.support.hooks import write_user_config
+from tests.support.config import write_user_config
 from tests.support.worker import wait_for_worker, wait_until
 from threadkeeper.core.injected_text import START_MARKER
 from threadkeeper.storage.failure_log import read_failures

@@ -9,7 +9,8 @@ import pytest
 
 from tests.live.mock_server import Reply
 from tests.live.processes import run_process, wait_until
-from tests.support.bridge import STORE_CONFIG, Bridge, write_user_config
+from tests.support.bridge import STORE_CONFIG, Bridge
+from tests.support.config import write_user_config
 from tests.support.worker import stop_worker
 from threadkeeper.storage.jobs import JobQueue
 

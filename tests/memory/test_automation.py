@@ -7,7 +7,8 @@ import time
 import pytest
 
 from tests.support.commitments import write_rules
-from tests.support.hooks import SILENCE, HookClient, run_hook_process, write_user_config
+from tests.support.config import write_user_config
+from tests.support.hooks import SILENCE, HookClient, run_hook_process
 from tests.support.memory import (
     add_thread,
     delete_bullet,

@@ -8,7 +8,7 @@ import pytest
 from tests.support.anthropic_mock import AnthropicMock
 from tests.support.commands import collect_findings, run_command
 from tests.support.commitments import write_rules
-from tests.support.hooks import write_user_config
+from tests.support.config import write_user_config
 from tests.support.memory import (
     add_thread,
     delete_bullet,

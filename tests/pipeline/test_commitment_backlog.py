@@ -6,8 +6,8 @@ import pytest
 from tests.support.commitments import ScriptedInference, check_commitments, create_context
 from tests.support.transcripts import ClaudeCodeThread
 from threadkeeper.core.directories import get_cache_directory, get_data_directory
-from threadkeeper.pipeline.commitment_backlog import BATCH_SIZE
-from threadkeeper.pipeline.commitments import count_backlog, update_commitments
+from threadkeeper.pipeline.commitment_backlog import BATCH_SIZE, Backlog
+from threadkeeper.pipeline.commitments import update_commitments
 from threadkeeper.pipeline.threads.indexing import index_messages
 from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.storage.commitments import CommitmentStore
@@ -24,7 +24,7 @@ def get_backlog_size(workspace, inference):
     context = create_context(inference)
     threads = load_threads(context, [str(workspace)])
     index_messages(context, threads)
-    return count_backlog(context, threads)
+    return Backlog(context, threads).count_exchanges()
 
 
 def test_an_exchange_is_classified_once_even_if_the_index_is_rebuilt(workspace, inference):
@@ -86,7 +86,7 @@ def test_nothing_is_classified_past_the_deadline(workspace, inference):
     context.deadline = time.monotonic() - 1
     update_commitments(context, threads)
     assert context.has_pending_work
-    assert count_backlog(context, threads) == 1
+    assert Backlog(context, threads).count_exchanges() == 1
 
 
 def test_a_reply_that_arrives_later_joins_its_exchange(workspace, inference):

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from tests.support.config import write_user_config
 from tests.support.indexing import index_threads
 from tests.support.transcripts import THREAD_BUILDERS, ClaudeCodeThread
 from threadkeeper.core.threads import Checkpoint
@@ -17,12 +18,6 @@ from threadkeeper.runtimes.claude_code import threads as claude_code_threads
 from threadkeeper.runtimes.shared.transcripts import event_stream, jsonl
 from threadkeeper.storage.index.event_writer import EventWriter
 from threadkeeper.storage.recovery import run_with_recovery
-
-
-def write_user_config(home, text):
-    path = home / ".config" / "threadkeeper" / "config.yaml"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
 
 
 def create_named_thread(workspace, **options):
@@ -57,7 +52,7 @@ def test_a_bookmarked_thread_keeps_its_principal_after_the_bookmark_moves(worksp
         connection.execute("CREATE TABLE sessions (chat, thread)")
         connection.execute("INSERT INTO sessions VALUES ('4242', ?)", (thread.id,))
         write_user_config(
-            home, "bookmarks:\n  - {sqlite: ~/bridge.db, table: sessions, key_columns: [chat], thread_column: thread}\n"
+            "bookmarks:\n  - {sqlite: ~/bridge.db, table: sessions, key_columns: [chat], thread_column: thread}\n"
         )
         assert index_threads().thread.principal == "4242"
         connection.execute("DELETE FROM sessions")
@@ -110,7 +105,7 @@ def test_messages_leave_the_index_with_their_thread(workspace, home, removal):
     thread.add_exchange("Confidential.")
     index_threads()
     if removal == "exclude":
-        write_user_config(home, "exclude: [~/work/shop]\n")
+        write_user_config("exclude: [~/work/shop]\n")
     else:
         thread.path.unlink()
     result = index_threads()

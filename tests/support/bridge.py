@@ -4,8 +4,6 @@ import contextlib
 import sqlite3
 from pathlib import Path
 
-from threadkeeper.core.paths import get_user_config_path
-
 AGENT_ID = "main"
 STORE_CONFIG = """\
 bookmarks:
@@ -14,11 +12,6 @@ bookmarks:
     key_columns: [chat_id, agent_id]
     thread_column: session_id
 """
-
-
-def write_user_config(text):
-    get_user_config_path().parent.mkdir(parents=True, exist_ok=True)
-    get_user_config_path().write_text(text, encoding="utf-8")
 
 
 class Bridge:

@@ -100,9 +100,3 @@ def build_lesson(workspace, finding_id="k3f9x", text="Use pnpm.", *, thread_id="
 def publish_test_findings(workspace, *findings, threads=()):
     context = Context()
     publish_findings(context, build_snapshot(context, str(workspace), list(threads)), findings)
-
-
-def write_user_config(text):
-    path = Path.home() / ".config" / "threadkeeper" / "config.yaml"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")

@@ -17,12 +17,12 @@ from threadkeeper.worker import main, runner
 def run_jobs(monkeypatch):
     """Return a function that drains the queue in this process, with one handler for every job."""
 
-    def run(handler):
+    def drain_queue(handler):
         monkeypatch.setitem(runner.JOB_HANDLERS, "test", "test")
         monkeypatch.setattr(runner.pkgutil, "resolve_name", lambda _: handler)
         main.run_worker(acquire_worker_lock())
 
-    return run
+    return drain_queue
 
 
 def test_jobs_run_by_priority_and_duplicates_merge(run_jobs):

@@ -51,40 +51,9 @@ def build_service_definition(platform: str = sys.platform) -> ServiceDefinition:
         if name == "PATH" or (name.endswith(_INHERITED_SUFFIXES) and os.path.isabs(value))
     }
     if platform == "darwin":
-        path = os.path.join(get_home_directory(), "Library", "LaunchAgents", f"{SERVICE_NAME}.plist")
-        properties = {
-            "Label": SERVICE_NAME,
-            "ProgramArguments": command,
-            "EnvironmentVariables": environment,
-            "RunAtLoad": True,
-            "KeepAlive": {"Crashed": True},
-            "ProcessType": "Background",
-        }
-        start, stop = ("launchctl", "load", "-w", path), ("launchctl", "unload", path)
-        return ServiceDefinition(path, plistlib.dumps(properties), (start,), (stop,))
+        return _build_launchd_agent(command, environment)
     if platform == "linux":
-        unit = f"{SERVICE_NAME}.service"
-        lines = [
-            *("[Unit]", "Description=threadkeeper watcher", "", "[Service]"),
-            "ExecStart=" + " ".join(_quote_unit_value(argument).replace("$", "$$") for argument in command),
-            *(f"Environment={_quote_unit_value(f'{name}={value}')}" for name, value in environment.items()),
-            # The worker may be applying a change, so it must outlive the watcher.
-            *(
-                "KillMode=process",
-                "Restart=on-failure",
-                "RestartSec=60",
-                "",
-                "[Install]",
-                "WantedBy=default.target",
-                "",
-            ),
-        ]
-        return ServiceDefinition(
-            os.path.join(get_xdg_directory("XDG_CONFIG_HOME", ".config"), "systemd", "user", unit),
-            "\n".join(lines).encode(),
-            (("systemctl", "--user", "daemon-reload"), ("systemctl", "--user", "enable", "--now", unit)),
-            (("systemctl", "--user", "disable", "--now", unit),),
-        )
+        return _build_systemd_unit(command, environment)
     raise ThreadkeeperError("services need systemd or launchd; on Windows, add `threadkeeper watch` to Task Scheduler")
 
 
@@ -117,6 +86,45 @@ def plan_service_removal() -> list[Step]:
         ServiceStep(commands=service.stop_commands, inverse_commands=service.start_commands),
         FileStep(edit=FileEdit(service.path, read_file_bytes(service.path), None), is_private=True),
     ]
+
+
+def _build_launchd_agent(command: list[str], environment: dict[str, str]) -> ServiceDefinition:
+    path = os.path.join(get_home_directory(), "Library", "LaunchAgents", f"{SERVICE_NAME}.plist")
+    properties = {
+        "Label": SERVICE_NAME,
+        "ProgramArguments": command,
+        "EnvironmentVariables": environment,
+        "RunAtLoad": True,
+        "KeepAlive": {"Crashed": True},
+        "ProcessType": "Background",
+    }
+    start, stop = ("launchctl", "load", "-w", path), ("launchctl", "unload", path)
+    return ServiceDefinition(path, plistlib.dumps(properties), (start,), (stop,))
+
+
+def _build_systemd_unit(command: list[str], environment: dict[str, str]) -> ServiceDefinition:
+    unit = f"{SERVICE_NAME}.service"
+    lines = [
+        *("[Unit]", "Description=threadkeeper watcher", "", "[Service]"),
+        "ExecStart=" + " ".join(_quote_unit_value(argument).replace("$", "$$") for argument in command),
+        *(f"Environment={_quote_unit_value(f'{name}={value}')}" for name, value in environment.items()),
+        # The worker may be applying a change, so it must outlive the watcher.
+        *(
+            "KillMode=process",
+            "Restart=on-failure",
+            "RestartSec=60",
+            "",
+            "[Install]",
+            "WantedBy=default.target",
+            "",
+        ),
+    ]
+    return ServiceDefinition(
+        os.path.join(get_xdg_directory("XDG_CONFIG_HOME", ".config"), "systemd", "user", unit),
+        "\n".join(lines).encode(),
+        (("systemctl", "--user", "daemon-reload"), ("systemctl", "--user", "enable", "--now", unit)),
+        (("systemctl", "--user", "disable", "--now", unit),),
+    )
 
 
 def _quote_unit_value(value: str) -> str:

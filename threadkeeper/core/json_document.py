@@ -52,7 +52,7 @@ class JsonDocument:
             self._insert_member(node, missing_keys[0], value)
         elif node.value != value or type(node.value) is not type(value):
             indent = self._get_indent(node.start) if "\n" in self.text.strip() else None
-            self._splice((node.start, node.end, self._format_value(value, indent)))
+            self._apply_splices((node.start, node.end, self._format_value(value, indent)))
 
     def append_value(self, keys: KeyPath, value: Any) -> None:
         """Append `value` to the array at `keys`, which is created if it is missing."""
@@ -113,7 +113,7 @@ class JsonDocument:
             outer_indent = self._get_indent(parent.start)
             indent = outer_indent + self._get_indent_unit()
             body = f"{self._newline}{indent}{prefix}{self._format_value(value, indent)}{self._newline}{outer_indent}"
-            self._splice((parent.start + 1, parent.start + 1, _RETAIN_MARKER + body))
+            self._apply_splices((parent.start + 1, parent.start + 1, _RETAIN_MARKER + body))
         else:
             self._insert_after_member(parent.members[-1], prefix, value)
 
@@ -127,9 +127,9 @@ class JsonDocument:
         else:
             member = f" {prefix}{self._format_value(value, None)}"
         if last.comma is None:
-            self._splice((last.node.end, last.node.end, ","), (offset, offset, member))
+            self._apply_splices((last.node.end, last.node.end, ","), (offset, offset, member))
         else:
-            self._splice((offset, offset, f"{member},"))
+            self._apply_splices((offset, offset, f"{member},"))
 
     def _remove_member(self, parent: JsonNode, member: JsonMember) -> None:
         start, end = self._skip_whitespace_backwards(member.start), member.node.end
@@ -142,7 +142,7 @@ class JsonDocument:
         if comma is None and len(parent.members) > 1:
             comma = parent.members[-2].comma
         splices = [(start, end, "")] + ([] if comma is None else [(comma, comma + 1, "")])
-        self._splice(*sorted(splices))
+        self._apply_splices(*sorted(splices))
 
     def _is_prunable(self, node: JsonNode) -> bool:
         if len(node.members) != 1 or self.text.startswith(_RETAIN_MARKER, node.start + 1):
@@ -151,7 +151,7 @@ class JsonDocument:
         has_comment = "/" in self.text[start : node.members[0].start] + self.text[node.members[0].node.end : end]
         return not has_comment
 
-    def _splice(self, *splices: tuple[int, int, str]) -> None:
+    def _apply_splices(self, *splices: tuple[int, int, str]) -> None:
         """Apply the replacements, which are in ascending order of offset."""
         text = self.text
         for start, end, replacement in reversed(splices):

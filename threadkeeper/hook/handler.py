@@ -19,6 +19,10 @@ from threadkeeper.storage.jobs import PRIORITY_BACKLOG, PRIORITY_TURN, JobQueue
 from threadkeeper.storage.notifications.store import NotificationStore
 from threadkeeper.storage.recovery import run_with_recovery
 
+TYPE_CHECKING = False  # Importing `typing` would slow every hook.
+if TYPE_CHECKING:
+    from threadkeeper.core.replies import Reply
+
 DUPLICATE_EVENT_SECONDS = 10
 COMPACTION_HISTORY_LENGTH = 10
 LANGUAGE_SAMPLE_LENGTH = 100
@@ -40,18 +44,8 @@ def handle_event(runtime: str, event: HookEvent, *, is_plugin: bool = False) -> 
         return "", report_config_error(call)
     if call.is_excluded():
         return "", ""
-    reply = None
-    if event.prompt:
-        from threadkeeper.core.authored_text import extract_authored_text
-        from threadkeeper.core.replies import parse_reply
-
-        event.prompt = extract_authored_text(event.prompt)
-        reply = parse_reply(event.prompt)
-    previous = store.threads.get_thread(event.thread_id)
-    is_young = previous is None or previous["prompt_count"] < BRIDGE_QUERY_PROMPTS
-    may_be_bookmarked = event.start_reason == "resume" or (event.kind == BEFORE_TURN and call.size_bytes > 0)
-    call.identify_viewer(should_query_bridges=reply is not None or (is_young and may_be_bookmarked))
-
+    reply = _parse_prompt(event)
+    call.identify_viewer(should_query_bridges=reply is not None or _may_be_newly_bookmarked(call))
     texts = "", ""
     with store.connection:
         is_repeated = _record_event(call, is_plugin, reply.text if reply else "")
@@ -74,6 +68,23 @@ def handle_event(runtime: str, event: HookEvent, *, is_plugin: bool = False) -> 
 
         log_failure("hook", error)
     return texts
+
+
+def _parse_prompt(event: HookEvent) -> Reply | None:
+    """Reduce `event.prompt` to its authored text, and return the reply to a notification that it is."""
+    if not event.prompt:
+        return None
+    from threadkeeper.core.authored_text import extract_authored_text
+    from threadkeeper.core.replies import parse_reply
+
+    event.prompt = extract_authored_text(event.prompt)
+    return parse_reply(event.prompt)
+
+
+def _may_be_newly_bookmarked(call: HookCall) -> bool:
+    event, row = call.event, call.store.threads.get_thread(call.event.thread_id)
+    has_few_prompts = row is None or row["prompt_count"] < BRIDGE_QUERY_PROMPTS
+    return has_few_prompts and (event.start_reason == "resume" or (event.kind == BEFORE_TURN and call.size_bytes > 0))
 
 
 def _record_event(call: HookCall, is_plugin: bool, reply_text: str) -> bool | None:

@@ -36,7 +36,7 @@ class BlockChange(Struct, frozen=True):
     anchor: str = ""
     """The key of the block that an inserted block follows."""
 
-    def invert(self) -> BlockChange:
+    def build_inverse(self) -> BlockChange:
         return BlockChange(self.key, self.after, self.before, self.anchor)
 
 

@@ -1,8 +1,6 @@
 """Runs every detector on some workspaces."""
 
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from threadkeeper.core.findings import Finding
@@ -49,7 +47,7 @@ def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
     """Check `workspaces`, which are workspace roots. Excluded ones are skipped."""
     workspaces = _filter_workspaces(context, workspaces)
     threads = load_threads(context, workspaces)
-    with limit_time(context, INDEX_TIME_SHARE):
+    with context.limit_time(INDEX_TIME_SHARE):
         index_messages(context, threads)
     threads_by_project: dict[str, list[Thread]] = {}
     for thread in threads:
@@ -59,9 +57,9 @@ def run_check(context: Context, workspaces: Sequence[str]) -> CheckResult:
         for workspace in workspaces
     ]
 
-    with limit_time(context, RULE_TIME_SHARE):
+    with context.limit_time(RULE_TIME_SHARE):
         rule_findings = {snapshot.workspace: collect_rule_findings(context, snapshot) for snapshot in snapshots}
-    with limit_time(context, CLASSIFICATION_TIME_SHARE):
+    with context.limit_time(CLASSIFICATION_TIME_SHARE):
         update_commitments(context, threads)
 
     findings: list[Finding] = []
@@ -105,15 +103,3 @@ def _build_result(context: Context, snapshots: list[WorkspaceSnapshot], findings
     is_model_missing = context.use_model and context.inference is None
     visible_findings = sort_findings(filter_visible_findings(context.viewer, findings, snapshots))
     return CheckResult(visible_findings, snapshots, is_model_missing, context.has_pending_work)
-
-
-@contextmanager
-def limit_time(context: Context, share: float) -> Iterator[None]:
-    deadline = context.deadline
-    if deadline is not None:
-        now = time.monotonic()
-        context.set_deadline(now + (deadline - now) * share)
-    try:
-        yield
-    finally:
-        context.set_deadline(deadline)

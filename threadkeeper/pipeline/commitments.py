@@ -1,5 +1,6 @@
 """Keeps the stored commitments up to date, and reports those that no loaded file states."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
@@ -7,11 +8,11 @@ from msgspec.structs import replace
 from threadkeeper.core.commitments import Assessment, Commitment, hash_text
 from threadkeeper.core.findings import Finding
 from threadkeeper.core.instructions import Statement
-from threadkeeper.core.redaction import PLACEHOLDER, redact_secrets
 from threadkeeper.core.threads import Thread
 from threadkeeper.detectors.commitments import thresholds
 from threadkeeper.detectors.unpersisted_commitment import Environment, detect_unpersisted_commitments
 from threadkeeper.inference.engine import InferenceTimeoutError
+from threadkeeper.pipeline.cached_statements import redact_statement, restore_statement
 from threadkeeper.pipeline.commitment_backlog import Backlog
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
@@ -28,11 +29,6 @@ def update_commitments(context: Context, threads: Sequence[Thread]) -> None:
     store = context.commitments
     store.update_abandoned({thread.id for thread in threads}, context.index.get_abandoned_message_ids(threads))
     store.update_unknown_principals({thread.id: thread.principal for thread in threads})
-
-
-def count_backlog(context: Context, threads: Sequence[Thread]) -> int:
-    """Return the number of indexed exchanges of `threads` that `update_commitments` would classify."""
-    return Backlog(context, threads).count_exchanges()
 
 
 def collect_commitment_findings(context: Context, snapshot: WorkspaceSnapshot) -> list[Finding]:
@@ -112,14 +108,7 @@ def _assess_commitments(
         assessor = Assessor(snapshot.files, snapshot.statements, runtimes, get_commit_time, context.inference)
         for assessment in assessor.assess_commitments(commitments, retractions):
             assessments.append(assessment)  # noqa: PERF402 (a timeout must keep the earlier items)
-        return [_map_rules(assessment, _redact_statement) for assessment in assessments]
-
-    def restore_statement(statement: Statement) -> Statement:
-        if PLACEHOLDER not in statement.text:
-            return statement
-        return next(
-            item for item in snapshot.statements if (item.path, item.start) == (statement.path, statement.start)
-        )
+        return [_map_rules(assessment, redact_statement) for assessment in assessments]
 
     name = f"commitments {bool(model_version)} {snapshot.workspace}"
     inputs = (snapshot.fingerprint, commitments, retractions, runtimes, model_version)
@@ -128,7 +117,7 @@ def _assess_commitments(
     except InferenceTimeoutError:
         context.has_pending_work = True
         return assessments
-    return [_map_rules(assessment, restore_statement) for assessment in cached]
+    return [_map_rules(assessment, functools.partial(restore_statement, snapshot)) for assessment in cached]
 
 
 def _map_rules(assessment: Assessment, transform: Callable[[Statement], Statement]) -> Assessment:
@@ -139,14 +128,6 @@ def _map_rules(assessment: Assessment, transform: Callable[[Statement], Statemen
         similar_rule=assessment.similar_rule and transform(assessment.similar_rule),
         contradicting_rule=contradicting and transform(contradicting),
     )
-
-
-def _redact_statement(statement: Statement) -> Statement:
-    """The result cache must not store a secret, so a statement that has one is reduced to its location."""
-    text = f"{statement.contextual_text} {statement.comment}"
-    if redact_secrets(text) == text:
-        return statement
-    return replace(statement, text=PLACEHOLDER, headings=(), lead_ins=(), comment="")
 
 
 def _record_assessments(context: Context, commitments: dict[str, Commitment], assessments: list[Assessment]) -> None:

@@ -1,7 +1,9 @@
 """The resources that one command or one worker job shares. Each opens on first use."""
 
+import contextlib
 import functools
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from threadkeeper.core.config import UserConfig, WorkspaceConfig
@@ -165,6 +167,18 @@ class Context:
         # The worker calls this from another thread, which must not open the inference cache.
         if inference := vars(self).get("inference"):
             inference.deadline = deadline
+
+    @contextlib.contextmanager
+    def limit_time(self, share: float) -> Iterator[None]:
+        """Shorten the deadline of the block to `share` of the remaining time."""
+        deadline = self.deadline
+        if deadline is not None:
+            now = time.monotonic()
+            self.set_deadline(now + (deadline - now) * share)
+        try:
+            yield
+        finally:
+            self.set_deadline(deadline)
 
     def is_past_deadline(self) -> bool:
         return self.deadline is not None and time.monotonic() > self.deadline

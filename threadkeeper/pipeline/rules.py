@@ -1,12 +1,14 @@
 """Runs the detectors of conflicting, superseded, duplicate and expired rules, and caches their findings."""
 
+import functools
+from collections.abc import Callable
 from datetime import date
 
 from msgspec.structs import replace
 
 from threadkeeper.core.findings import Finding, RemoveStatement
 from threadkeeper.core.instructions import Statement
-from threadkeeper.core.redaction import redact_secrets
+from threadkeeper.pipeline.cached_statements import redact_statement, restore_statement
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 
@@ -31,7 +33,7 @@ def collect_rule_findings(context: Context, snapshot: WorkspaceSnapshot) -> list
         findings, is_complete = detect_rule_findings(context, snapshot, today)
         if not is_complete:
             raise _IncompleteResultError(findings)
-        return [_remove_secrets(finding) for finding in findings]
+        return [_map_statements(finding, redact_statement) for finding in findings]
 
     name = f"rules:{model_version is not None}:{snapshot.workspace}"
     inputs = (snapshot.fingerprint, today, model_version, context.config.anthropic)
@@ -39,28 +41,10 @@ def collect_rule_findings(context: Context, snapshot: WorkspaceSnapshot) -> list
         findings = context.result_cache.get_or_compute(name, inputs, list[Finding], compute_findings)
     except _IncompleteResultError as error:
         return error.findings
-    return [_restore_statements(finding, snapshot) for finding in findings]
+    return [_map_statements(finding, functools.partial(restore_statement, snapshot)) for finding in findings]
 
 
-def _remove_secrets(finding: Finding) -> Finding:
-    """Reduce each statement of the fix that holds a secret to its location, because the cache must not store one."""
+def _map_statements(finding: Finding, transform: Callable[[Statement], Statement]) -> Finding:
     if not isinstance(finding.fix, RemoveStatement):
         return finding
-    statements = tuple(
-        replace(statement, text="", headings=(), lead_ins=(), comment="") if _has_secret(statement) else statement
-        for statement in finding.fix.statements
-    )
-    return replace(finding, fix=replace(finding.fix, statements=statements))
-
-
-def _has_secret(statement: Statement) -> bool:
-    texts = (statement.text, statement.comment, *statement.headings, *statement.lead_ins)
-    return any(redact_secrets(text) != text for text in texts)
-
-
-def _restore_statements(finding: Finding, snapshot: WorkspaceSnapshot) -> Finding:
-    if not isinstance(finding.fix, RemoveStatement) or all(statement.text for statement in finding.fix.statements):
-        return finding
-    originals = {(statement.path, statement.start): statement for statement in snapshot.statements}
-    statements = tuple(originals[statement.path, statement.start] for statement in finding.fix.statements)
-    return replace(finding, fix=replace(finding.fix, statements=statements))
+    return replace(finding, fix=replace(finding.fix, statements=tuple(map(transform, finding.fix.statements))))

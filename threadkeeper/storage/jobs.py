@@ -102,3 +102,6 @@ class JobQueue:
     def list_jobs(self) -> list[Job]:
         query = "SELECT id, kind, key, payload, priority, start_count, token FROM jobs ORDER BY priority, id"
         return [Job(*row) for row in self.connection.execute(query)]
+
+    def replace_payload_text(self, old_text: str, new_text: str) -> None:
+        self.connection.execute("UPDATE jobs SET payload = replace(payload, ?, ?)", (old_text, new_text))

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.bridge import STORE_CONFIG, Bridge, write_user_config
+from tests.support.bridge import STORE_CONFIG, Bridge
+from tests.support.config import write_user_config
 from tests.support.worker import block_worker
 
 

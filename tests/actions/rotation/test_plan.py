@@ -6,9 +6,10 @@ import types
 
 import pytest
 
-from tests.support.bridge import STORE_CONFIG, write_user_config
+from tests.support.bridge import STORE_CONFIG
 from tests.support.commands import collect_findings, run_command
 from tests.support.commitments import ScriptedInference, write_rules
+from tests.support.config import write_user_config
 from tests.support.rotation import (
     BULK,
     FALSE_CLAIM,

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.support.bridge import STORE_CONFIG, write_user_config
+from tests.support.bridge import STORE_CONFIG
 from tests.support.commands import run_command
+from tests.support.config import write_user_config
 from tests.support.rotation import (
     LATEST_REQUEST,
     continue_thread,

@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from tests.support.bridge import STORE_CONFIG, Bridge, write_user_config
+from tests.support.bridge import STORE_CONFIG, Bridge
+from tests.support.config import write_user_config
 from threadkeeper.core.config import BookmarkStore
 from threadkeeper.core.config_files import load_user_config
 from threadkeeper.core.errors import ConfigError, ConflictError, UnreadableFileError

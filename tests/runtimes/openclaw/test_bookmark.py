@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.commands import collect_findings, run_command
-from tests.support.hooks import write_user_config
+from tests.support.config import write_user_config
 from tests.support.indexing import index_threads
 from tests.support.openclaw import GROUP_KEY, OpenClawFileThread, OpenClawThread
 from tests.support.rotation import run_jobs
@@ -28,7 +28,7 @@ def install_plugin(home):
 
 @pytest.fixture
 def create_thread(workspace, monkeypatch):
-    def create(builder=OpenClawThread, **options):
+    def create_instance(builder=OpenClawThread, **options):
         thread = builder(workspace, **options)
 
         def call_gateway(method, **parameters):
@@ -47,7 +47,7 @@ def create_thread(workspace, monkeypatch):
         thread.add_exchange("Fix the build.", context_tokens=90_000)
         return thread
 
-    return create
+    return create_instance
 
 
 def get_active_thread():

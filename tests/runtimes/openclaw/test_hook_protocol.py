@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.support.hooks import SILENCE, build_lesson, publish_test_findings, run_hook_process, write_user_config
+from tests.support.config import write_user_config
+from tests.support.hooks import SILENCE, build_lesson, publish_test_findings, run_hook_process
 from tests.support.indexing import index_threads
 from tests.support.openclaw import GROUP_KEY, OpenClawFileThread, OpenClawThread
 from tests.support.worker import block_worker

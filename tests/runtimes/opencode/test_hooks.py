@@ -5,7 +5,8 @@ import json
 import pytest
 
 from tests.support.commands import collect_findings
-from tests.support.hooks import build_lesson, publish_test_findings, run_hook_process, write_user_config
+from tests.support.config import write_user_config
+from tests.support.hooks import build_lesson, publish_test_findings, run_hook_process
 from tests.support.indexing import index_threads
 from tests.support.opencode import OpenCodeThread
 from tests.support.worker import block_worker

@@ -7,7 +7,7 @@ import pytest
 
 from tests.runtimes.adapters import install_opencode_samples
 from tests.support.commands import collect_findings, run_command
-from tests.support.hooks import write_user_config
+from tests.support.config import write_user_config
 from tests.support.indexing import index_threads
 from tests.support.opencode import OpenCodeThread
 from tests.support.transcripts import CodexThread

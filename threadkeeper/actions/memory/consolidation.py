@@ -18,7 +18,6 @@ from threadkeeper.memory.deduplication import deduplicate_notes
 from threadkeeper.memory.files import PROFILE, NoteFile, NoteFiles
 from threadkeeper.memory.relations import NoteComparer
 from threadkeeper.memory.update import update_notes
-from threadkeeper.pipeline.check import limit_time
 from threadkeeper.pipeline.commitments import collect_commitment_findings, update_commitments
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_snapshot
@@ -135,7 +134,7 @@ class Consolidation:
 
     def _classify_messages(self) -> None:
         context = self._context
-        with limit_time(context, CLASSIFICATION_TIME_SHARE):
+        with context.limit_time(CLASSIFICATION_TIME_SHARE):
             index_messages(context, self.snapshot.threads)
             update_commitments(context, self.snapshot.threads)
             collect_commitment_findings(context, self.snapshot)  # It closes what was retracted or persisted.

@@ -178,14 +178,12 @@ class Deletion:
         context, queue = self._context, JobQueue()
         context.result_cache.clear_results()
         AnswerCache().clear_answers()
-        finding_ids = [(commitment.finding_id,) for commitment in self.commitments]
-        notifications = context.notifications.connection
-        notifications.executemany("DELETE FROM findings WHERE id = ?", finding_ids)
-        for needle in self._list_needles():
-            notifications.execute("DELETE FROM findings WHERE instr(lesson || text_en || text_zh, ?)", (needle,))
-            notifications.execute("UPDATE handoffs SET text = replace(text, ?, ?)", (needle, PLACEHOLDER))
-            queue.connection.execute("UPDATE jobs SET payload = replace(payload, ?, ?)", (needle, PLACEHOLDER))
-        for connection in (context.result_cache.connection, notifications, queue.connection):
+        needles, store = self._list_needles(), context.notifications
+        store.publications.erase_findings([commitment.finding_id for commitment in self.commitments], needles)
+        for needle in needles:
+            store.mailbox.replace_handoff_text(needle, PLACEHOLDER)
+            queue.replace_payload_text(needle, PLACEHOLDER)
+        for connection in (context.result_cache.connection, store.connection, queue.connection):
             connection.truncate_log()
 
     def _erase_notes(self, file: NoteFile) -> None:

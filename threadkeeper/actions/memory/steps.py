@@ -71,7 +71,7 @@ class NotesStep(Step, kw_only=True):
 
     def _select_inverse_changes(self, file: NoteFile) -> list[BlockChange]:
         """A footnote stays while a block that stays cites it."""
-        changes = {item.key: item.invert() for item in self.changes if file.get_block(item.key) == item.after}
+        changes = {item.key: item.build_inverse() for item in self.changes if file.get_block(item.key) == item.after}
         texts = [block.text for key, block in file.blocks.items() if key not in changes and block.kind != "footnote"]
         cited_labels = set(REFERENCE_PATTERN.findall("".join(texts)))
         return [change for change in changes.values() if change.after is not None or change.key not in cited_labels]

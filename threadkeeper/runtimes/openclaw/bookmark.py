@@ -4,7 +4,7 @@ import functools
 import os
 import time
 from collections.abc import Iterator
-from types import ModuleType
+from typing import Protocol
 
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.injected_text import mark_injected_text
@@ -27,6 +27,16 @@ MAX_SILENT_TURN_SECONDS = 3600
 """A session that was last written longer ago is marked as running only because its gateway was killed."""
 MAX_TURN_START_SECONDS = 60
 """OpenClaw stores a prompt some seconds before it marks the session as running."""
+
+
+class _RotationMethod(Protocol):
+    """The module that rotates one storage generation."""
+
+    def prepare_rotation(self, plan: RotationPlan) -> None: ...
+
+    def apply_rotation(self, plan: RotationPlan) -> None: ...
+
+    def revert_rotation(self, plan: RotationPlan) -> None: ...
 
 
 def get_activity(thread: Thread) -> Activity:
@@ -84,7 +94,7 @@ def revert_rotation(plan: RotationPlan) -> None:
         _select_method(plan).revert_rotation(plan)
 
 
-def _select_method(plan: RotationPlan) -> ModuleType:
+def _select_method(plan: RotationPlan) -> _RotationMethod:
     return database_rotation if (plan.old_path or "").endswith(".sqlite") else file_rotation
 
 

@@ -73,3 +73,6 @@ class Mailbox(Table):
 
     def delete_handoff(self, old_thread_id: str) -> None:
         self.connection.execute("DELETE FROM handoffs WHERE old_thread_id = ?", (old_thread_id,))
+
+    def replace_handoff_text(self, old_text: str, new_text: str) -> None:
+        self.connection.execute("UPDATE handoffs SET text = replace(text, ?, ?)", (old_text, new_text))

@@ -44,3 +44,8 @@ class Publications(Table):
         """Hold back a finding that was fixed or dismissed, until a check that starts later publishes it again."""
         row = {"project": project, "finding_id": finding_id, "withdrawn_at": time.time() if is_withdrawn else 0}
         self._replace_row("withdrawals", row)
+
+    def erase_findings(self, finding_ids: Iterable[str], texts: Iterable[str]) -> None:
+        """Delete the findings with `finding_ids`, and those that contain one of `texts`."""
+        self.connection.executemany("DELETE FROM findings WHERE id = ?", zip(finding_ids))
+        self.connection.executemany("DELETE FROM findings WHERE instr(lesson || text_en || text_zh, ?)", zip(texts))
