@@ -6,6 +6,7 @@ import click
 
 from threadkeeper.actions.changes import apply_change_set
 from threadkeeper.actions.dismiss import plan_dismissal
+from threadkeeper.cli.completion import complete_finding_id
 from threadkeeper.cli.confirmation import recover_before_planning
 from threadkeeper.cli.output import open_context, print_text
 from threadkeeper.core.workspace import find_workspace_root
@@ -15,7 +16,7 @@ from threadkeeper.pipeline.lookup import resolve_findings
 
 
 @click.command("dismiss")
-@click.argument("finding_ids", metavar="[ID]...", nargs=-1)
+@click.argument("finding_ids", metavar="[ID]...", nargs=-1, shell_complete=complete_finding_id)
 @click.option("--all", "dismiss_all", is_flag=True, help="Dismiss every current finding of this workspace.")
 @click.option("--kind", type=click.Choice(KINDS_BY_SEVERITY), help="Dismiss every current finding of one kind.")
 @click.option("--days", type=click.IntRange(1, 36_500), help="Report the findings again after this many days.")

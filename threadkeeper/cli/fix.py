@@ -7,6 +7,7 @@ import click
 from threadkeeper.actions.changes import apply_change_set
 from threadkeeper.actions.dismiss import plan_dismissal
 from threadkeeper.actions.fix import FixOptions, plan_fix
+from threadkeeper.cli.completion import complete_finding_id
 from threadkeeper.cli.confirmation import (
     add_confirmation_options,
     confirm_and_apply,
@@ -27,7 +28,7 @@ from threadkeeper.pipeline.lookup import resolve_findings
 
 
 @click.command("fix")
-@click.argument("finding_id", metavar="[ID]", required=False)
+@click.argument("finding_id", metavar="[ID]", required=False, shell_complete=complete_finding_id)
 @click.option(
     "--scope",
     type=click.Choice(SCOPES),

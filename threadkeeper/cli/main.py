@@ -45,6 +45,8 @@ class RootCommand(click.Group):
         if cmd_name not in COMMAND_NAMES:
             return None
         command: click.Command = importlib.import_module(f"threadkeeper.cli.{cmd_name}").command
+        for item in (command, *getattr(command, "commands", {}).values()):
+            item.short_help = item.get_short_help_str(sys.maxsize)  # Click would truncate it, and not wrap it.
         return command
 
     def main(self, *arguments: Any, **options: Any) -> Any:

@@ -4,6 +4,7 @@ import os
 
 import click
 
+from threadkeeper.cli.completion import complete_finding_id
 from threadkeeper.cli.finding_display import convert_finding_to_json, print_finding
 from threadkeeper.cli.output import open_context, print_json, print_text
 from threadkeeper.core.findings import PersistLesson
@@ -12,7 +13,7 @@ from threadkeeper.pipeline.lookup import resolve_findings
 
 
 @click.command("show")
-@click.argument("finding_id", metavar="ID")
+@click.argument("finding_id", metavar="ID", shell_complete=complete_finding_id)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(finding_id: str, as_json: bool) -> None:
     """Print a finding in full, with all its evidence."""

@@ -37,3 +37,7 @@ class FindingOrigins:
     def list_origins(self, finding_id: str) -> list[FindingOrigin]:
         rows = self.connection.execute("SELECT workspace, used_model FROM origins WHERE finding_id = ?", (finding_id,))
         return [FindingOrigin(workspace, bool(used_model)) for workspace, used_model in rows]
+
+    def list_finding_ids(self, workspace: str) -> list[str]:
+        rows = self.connection.execute("SELECT finding_id FROM origins WHERE workspace = ? ORDER BY 1", (workspace,))
+        return [row[0] for row in rows]
