@@ -11,7 +11,7 @@ from tests.support.hooks import HOOK_EXECUTABLE, HookClient, run_hook_process
 from tests.support.transcripts import ClaudeCodeThread
 from tests.support.worker import block_worker
 from threadkeeper.core.paths import get_hook_resource_path
-from threadkeeper.runtimes.registry import load_installation_module
+from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
 from threadkeeper.runtimes.shared.hooks.command_hooks import build_hook_command
 from threadkeeper.runtimes.shared.hooks.payloads import EVENT_KINDS
 
@@ -157,3 +157,26 @@ def test_plugin_hooks_cover_the_same_events(runtime):
     hooks = json.loads(get_hook_resource_path(f"{runtime}.hooks.json").read_bytes())["hooks"]
     assert hooks.keys() == EVENT_KINDS.keys()
     assert all(f"threadkeeper-hook {runtime} --plugin" in groups[0]["hooks"][0]["command"] for groups in hooks.values())
+
+
+@pytest.mark.parametrize("runtime_name", RUNTIME_NAMES)
+def test_uninstall_removes_only_the_directories_that_install_created(home, runtime_name):
+    def list_paths():
+        return {path for path in home.rglob("*") if path.relative_to(home).parts[0] not in (".local", ".cache")}
+
+    (home / ".pi" / "agent" / "extensions").mkdir(parents=True)
+    (home / ".config").mkdir(exist_ok=True)
+    initial_paths = list_paths()
+    run_command("install", runtime_name, "--yes")
+    installed_paths = list_paths()
+    run_command("uninstall", "--yes")
+    assert list_paths() == initial_paths
+    run_command("undo", "2", "--yes")
+    assert list_paths() == installed_paths
+
+
+def test_doctor_names_the_directories_of_threads(home, workspace):
+    assert str(home / ".codex" / "sessions") in run_command("doctor", exit_code=1).stdout
+    assert "threadkeeper doctor" in run_command("check", "--all", "--no-model").stderr
+    ClaudeCodeThread(workspace).add_exchange("Hello.")
+    assert f"threads: read from {home / '.claude' / 'projects'}\n" in run_command("doctor", exit_code=1).stdout

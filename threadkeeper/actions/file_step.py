@@ -27,6 +27,8 @@ class FileStep(Step, kw_only=True):
     resolved_path: str = ""
     """The target of `edit.path` when the change applied, so that a later symlink does not redirect `undo`."""
     created_directories: tuple[str, ...] = ()
+    obsolete_directories: tuple[str, ...] = ()
+    """Removed after the edit if they are empty, in this order."""
     inverse_edit: FileEdit | None = None
 
     def describe(self) -> str:
@@ -41,6 +43,7 @@ class FileStep(Step, kw_only=True):
     def apply(self, context: Context) -> None:
         self._require_content(self.edit.before)
         self._write_content(self.edit.after)
+        _remove_empty_directories(self.obsolete_directories)
 
     def prepare_revert(self, context: Context) -> None:
         if os.path.realpath(self.resolved_path) != self.resolved_path:
@@ -60,9 +63,7 @@ class FileStep(Step, kw_only=True):
         elif self.inverse_edit and current != inverse_edit.after:
             raise ConflictError(f"{self.edit.path} changed during the undo; run `threadkeeper undo` again")
         remove_temporary_file(self.resolved_path)
-        for directory in self.created_directories:
-            with contextlib.suppress(OSError):  # It has other content by now.
-                os.rmdir(directory)
+        _remove_empty_directories(self.created_directories)
 
     def _read_content(self) -> bytes | None:
         return read_file_bytes(self.resolved_path, MAX_EDITED_FILE_BYTES)
@@ -80,3 +81,9 @@ class FileStep(Step, kw_only=True):
             write_file_atomically(
                 self.resolved_path, content, PRIVATE_FILE_MODE if self.is_private else SHARED_FILE_MODE
             )
+
+
+def _remove_empty_directories(directories: tuple[str, ...]) -> None:
+    for directory in directories:
+        with contextlib.suppress(OSError):  # It has other content.
+            os.rmdir(directory)

@@ -1,16 +1,20 @@
 """Plans the installation and the removal of hooks."""
 
+import compileall
+import contextlib
 import os
 import shutil
 import sys
 import sysconfig
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
-from threadkeeper.actions.changes import ChangeSet
+from threadkeeper.actions.changes import ChangeSet, load_steps
 from threadkeeper.actions.file_step import FileStep
 from threadkeeper.core.directories import get_config_directory
-from threadkeeper.core.errors import ThreadkeeperError, UnreadableFileError
+from threadkeeper.core.errors import StorageError, ThreadkeeperError, UnreadableFileError
 from threadkeeper.core.text_files import FileEdit
+from threadkeeper.pipeline.context import Context
 from threadkeeper.runtimes.protocol import InstallationModule, StatusLineModule
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
 from threadkeeper.runtimes.shared.hooks.command_hooks import HOOK_COMMAND_NAME
@@ -35,9 +39,20 @@ def plan_installation(runtimes: Iterable[str]) -> tuple[ChangeSet, dict[str, str
     return _plan_settings_change("Install hooks in", runtimes, lambda module: module.plan_install(executable))
 
 
-def plan_uninstallation(runtimes: Iterable[str]) -> tuple[ChangeSet, dict[str, str]]:
-    """Return the change for the runtimes whose settings parse, and for each other runtime the cause."""
-    return _plan_settings_change("Remove hooks from", runtimes, lambda module: module.plan_uninstall())
+def plan_uninstallation(context: Context, runtimes: Iterable[str]) -> tuple[ChangeSet, dict[str, str]]:
+    """Like `plan_installation`. The change also removes the directories that an installation created, if empty."""
+    change_set, causes = _plan_settings_change("Remove hooks from", runtimes, lambda module: module.plan_uninstall())
+    created_directories = _list_created_directories(context)
+    for step in change_set.steps:
+        if isinstance(step, FileStep) and step.edit.after is None:
+            parents = map(str, Path(step.edit.path).resolve().parents)
+            step.obsolete_directories = tuple(path for path in parents if path in created_directories)
+    return change_set, causes
+
+
+def compile_bytecode() -> None:
+    """uv installs no bytecode, and under PYTHONDONTWRITEBYTECODE each hook call would compile its modules again."""
+    compileall.compile_dir(Path(__file__).parents[1], quiet=2)
 
 
 def plan_status_lines(runtimes: Iterable[str]) -> ChangeSet:
@@ -47,6 +62,15 @@ def plan_status_lines(runtimes: Iterable[str]) -> ChangeSet:
         return module.plan_status_line(executable) if isinstance(module, StatusLineModule) else []
 
     return _plan_settings_change("Add a status line to", runtimes, plan_edits)[0]
+
+
+def _list_created_directories(context: Context) -> set[str]:
+    directories: set[str] = set()
+    with contextlib.suppress(StorageError):  # An unreadable entry must not keep the hooks installed.
+        for entry in context.journal.list_entries(get_config_directory()):
+            steps = (step for step in load_steps(context, entry) if isinstance(step, FileStep))
+            directories.update(path for step in steps for path in step.created_directories)
+    return directories
 
 
 def _plan_settings_change(

@@ -91,6 +91,12 @@ def select_workspaces(context: Context, directories: tuple[str, ...], *, include
     workspaces = [find_workspace_root(directory) for directory in directories]
     if include_all:
         workspaces += filter(os.path.isdir, dict.fromkeys(thread.workspace for thread in load_threads(context, None)))
+        if not workspaces:
+            print_text(
+                "No existing workspace has a thread, so --all covers only the current one. "
+                "`threadkeeper doctor` shows where threadkeeper looks for threads.",
+                err=True,
+            )
     return workspaces or [find_workspace_root(os.getcwd())]
 
 

@@ -4,7 +4,7 @@ import time
 
 import click
 
-from threadkeeper.actions.install import list_present_runtimes, plan_installation, plan_status_lines
+from threadkeeper.actions.install import compile_bytecode, list_present_runtimes, plan_installation, plan_status_lines
 from threadkeeper.cli.bridge_setup import add_bridge_options, set_up_bridges
 from threadkeeper.cli.confirmation import (
     add_confirmation_options,
@@ -59,6 +59,7 @@ def command(
             set_up_bridges(context, bridge_directories, owners, auto_rotate=auto_rotate, dry_run=dry_run, yes=yes)
         if runtimes and not dry_run:
             context.notifications.record_installation_time(time.time())
+            compile_bytecode()
             _finish_installation(runtimes if change_set.steps else [], yes=yes)
     if causes:
         raise ThreadkeeperError("\n".join(f"{name} was left unchanged: {cause}" for name, cause in causes.items()))

@@ -1,5 +1,7 @@
 """The `uninstall` command."""
 
+import os
+
 import click
 
 from threadkeeper.actions.install import plan_uninstallation
@@ -15,6 +17,7 @@ from threadkeeper.core.directories import (
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.paths import get_model_directory
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
+from threadkeeper.storage.worker_lock import get_worker_process_id
 
 
 @click.command("uninstall")
@@ -28,7 +31,7 @@ def command(runtime: str | None, dry_run: bool, yes: bool) -> None:
     runtimes = [runtime] if runtime else RUNTIME_NAMES
     with open_context() as context:
         recover_before_planning(context, dry_run=dry_run)
-        change_set, causes = plan_uninstallation(runtimes)
+        change_set, causes = plan_uninstallation(context, runtimes)
         if runtime is None:
             change_set.steps += plan_service_removal()
         if change_set.steps:
@@ -40,6 +43,14 @@ def command(runtime: str | None, dry_run: bool, yes: bool) -> None:
         for diagnosis in load_installation_module(name).diagnose_hooks():
             if diagnosis.subject == f"{name} plugin":
                 print_text(f"{name}: {diagnosis.result}. Remove it with the runtime's `plugin` command.", fg="yellow")
+    if runtime is None and (process_id := get_worker_process_id()):
+        print_text(f"The worker (process {process_id}) exits after its queued jobs. Ending it earlier is safe.")
+    _print_directories()
+    if causes:
+        raise ThreadkeeperError("\n".join(f"{name} was left unchanged: {cause}" for name, cause in causes.items()))
+
+
+def _print_directories() -> None:
     print_text("These directories remain; delete those that you no longer need.")
     for label, directory in (
         ("Config", get_config_directory()),
@@ -48,6 +59,4 @@ def command(runtime: str | None, dry_run: bool, yes: bool) -> None:
         ("Cache (index)", get_cache_directory()),
         ("Model", get_model_directory()),
     ):
-        print_text(f"  {label}: {directory}")
-    if causes:
-        raise ThreadkeeperError("\n".join(f"{name} was left unchanged: {cause}" for name, cause in causes.items()))
+        print_text(f"  {label}: {directory}{'' if os.path.isdir(directory) else ' (does not exist)'}")

@@ -19,7 +19,7 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads.loading import get_direct_chat_principals, load_threads
 from threadkeeper.runtimes.bridges.store import has_store_file, list_bridge_bookmarks
 from threadkeeper.runtimes.protocol import Diagnosis
-from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
+from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module, load_threads_module
 from threadkeeper.storage.failure_log import get_failure_log_path, read_failures
 from threadkeeper.storage.jobs import JobQueue
 from threadkeeper.storage.recovery import run_with_recovery
@@ -41,6 +41,7 @@ def collect_diagnoses(context: Context) -> Iterator[Diagnosis]:
     examinations: dict[str, Callable[[Context], Iterator[Diagnosis]]] = {
         "storage": diagnose_storage,  # It comes first, because the others read what it repairs.
         "config": _diagnose_config,
+        "threads": _diagnose_thread_directories,
         **{runtime: functools.partial(_diagnose_runtime, runtime) for runtime in runtimes},
         "bookmarks": _diagnose_bookmarks,
         "owners": _diagnose_owners,
@@ -71,6 +72,14 @@ def _diagnose_config(context: Context) -> Iterator[Diagnosis]:
     yield Diagnosis("config", str(path) if path.exists() else f"defaults; {path} does not exist")
     if is_disabled():
         yield Diagnosis("environment", f"{DISABLE_VARIABLE} turns the hooks off", f"Unset {DISABLE_VARIABLE}.")
+
+
+def _diagnose_thread_directories(_: Context) -> Iterator[Diagnosis]:
+    directories = [path for runtime in RUNTIME_NAMES for path in load_threads_module(runtime).get_storage_directories()]
+    if existing := list(filter(os.path.isdir, directories)):
+        yield Diagnosis("threads", f"read from {', '.join(existing)}")
+    else:
+        yield Diagnosis("threads", f"none yet; searched {', '.join(directories)}")
 
 
 def _diagnose_runtime(runtime: str, context: Context) -> Iterator[Diagnosis]:
