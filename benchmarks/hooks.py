@@ -12,27 +12,30 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+from benchmarks.measurement import (
+    BASELINE_COMMAND,
+    HOOK_RUN_COUNT,
+    Usage,
+    enter_scratch_home,
+    get_median_usage,
+    measure_process,
+)
 from tests.support.config import write_user_config
 from tests.support.hooks import HOOK_EXECUTABLE, HookClient, build_lesson, publish_test_findings
 from tests.support.transcripts import ClaudeCodeThread
 from tests.support.worker import block_worker, stop_worker
 from threadkeeper.core.directories import get_cache_directory, get_data_directory, get_state_directory
-from threadkeeper.storage.failure_log import read_failures
 from threadkeeper.storage.jobs import JobQueue
 from training.chat_logs import read_exchanges
 
 THREAD_BYTES = 113_000_000
 LARGE_THREAD_FACTOR = 9
-HOOK_RUN_COUNT = 31
 PEER_RUN_COUNT = 3
 TURN_COUNT = 100
 LOGS_PATH = Path(__file__).with_name("data") / "real_logs.json"
-BASELINE_COMMAND = (sys.executable, "-c", "import json,sqlite3")
 EVENTS = {
     "SessionStart": {"source": "resume"},
     "UserPromptSubmit": {"prompt": "Continue with the next step, please."},
@@ -49,35 +52,6 @@ INSTRUCTIONS = "# Rules\n\n" + "".join(
         "Ask before adding a dependency.",
     )
 )
-# A process inherits its parent's peak memory, so a minimal interpreter starts the measured one.
-LAUNCHER = """
-import os, sys, time
-start = time.perf_counter()
-output = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_WRONLY, 0) for descriptor in (1, 2)]
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], None, file_actions=output), 0)
-print(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, usage.ru_maxrss / 1000)
-sys.exit(status != 0)
-"""
-
-
-class Usage(NamedTuple):
-    cpu_seconds: float
-    wall_seconds: float
-    peak_megabytes: float
-
-    def __str__(self) -> str:
-        times = f"{self.cpu_seconds * 1000:8.1f} ms CPU {self.wall_seconds * 1000:8.1f} ms wall"
-        return f"{times} {self.peak_megabytes:6.0f} MB"
-
-
-def measure_process(command: Sequence[str], payload: object = None) -> Usage:
-    launcher = [sys.executable, "-I", "-S", "-c", LAUNCHER, *command]
-    result = subprocess.run(launcher, input=json.dumps(payload), stdout=subprocess.PIPE, encoding="utf-8", check=True)
-    return Usage(*map(float, result.stdout.split()))
-
-
-def get_median_usage(usages: Sequence[Usage]) -> Usage:
-    return Usage(*map(statistics.median, zip(*usages, strict=True)))
 
 
 def build_thread(workspace: Path) -> ClaudeCodeThread:
@@ -183,19 +157,13 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.subject == "worker" and not (arguments.clones and os.environ.get("THREADKEEPER_MODEL_DIR")):
         parser.error("the worker benchmark needs --clones and THREADKEEPER_MODEL_DIR")
-    with tempfile.TemporaryDirectory() as directory:
-        home = Path(directory).resolve()
-        retained = {name: os.environ[name] for name in ("PATH", "THREADKEEPER_MODEL_DIR") if name in os.environ}
-        os.environ.clear()
-        os.environ.update(retained, HOME=str(home), LANG="C.UTF-8", CLAUDE_CODE_ENTRYPOINT="cli")
+    with enter_scratch_home(CLAUDE_CODE_ENTRYPOINT="cli") as home:
         subprocess.run(["git", "init", "--quiet", workspace := home / "shop"], check=True)
         os.chdir(workspace)
         if arguments.subject == "hook":
             run_hook_benchmark(workspace, arguments.cozempic, arguments.ccusage)
         else:
             run_worker_benchmark(workspace, arguments.clones)
-        if failures := read_failures():
-            raise SystemExit(f"the figures are invalid, because of failures: {failures}")
 
 
 if __name__ == "__main__":

@@ -11,14 +11,18 @@ import os
 import random
 import re
 import sys
-import tempfile
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 
 from benchmarks import scoring
-from benchmarks.hooks import BASELINE_COMMAND, get_median_usage, measure_process
+from benchmarks.measurement import (
+    BASELINE_COMMAND,
+    HOOK_RUN_COUNT,
+    enter_scratch_home,
+    get_median_usage,
+    measure_process,
+)
 from tests.support.hooks import HOOK_EXECUTABLE, HookClient
 from tests.support.transcripts import ClaudeCodeThread
 from tests.support.worker import block_worker
@@ -33,7 +37,6 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.note_index import NoteIndex
 from threadkeeper.storage.notifications.store import NotificationStore
 
-HOOK_RUN_COUNT = 31
 SEARCH_RUN_COUNT = 5
 TOKENS_PER_NOTE = 24
 COMMAND = (sys.executable, "-m", "threadkeeper", "memory")
@@ -99,12 +102,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--notes", type=int, default=10_000)
     note_count = parser.parse_args().notes
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as directory:
-        home = Path(directory).resolve()
-        environment = scoring.build_environment(home) | {"CLAUDE_CODE_ENTRYPOINT": "cli"}
-        with mock.patch.dict(os.environ, environment, clear=True), block_worker():
-            os.chdir(workspace := scoring.create_workspace(home, "shop", {}))
-            measure_memory(workspace, note_count)
+    with enter_scratch_home(CLAUDE_CODE_ENTRYPOINT="cli") as home, block_worker():
+        os.chdir(workspace := scoring.create_workspace(home, "shop", {}))
+        measure_memory(workspace, note_count)
 
 
 if __name__ == "__main__":

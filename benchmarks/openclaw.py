@@ -3,17 +3,15 @@
 python -m benchmarks.openclaw
 """
 
-import os
-import tempfile
 import uuid
 from pathlib import Path
 
+from benchmarks.measurement import enter_scratch_home
 from benchmarks.runtimes import PROMPT, RUN_COUNT, measure_hooks, measure_status
 from benchmarks.threads import INDEX, MEGABYTE, Runner, grow_thread
 from tests.support.openclaw import OpenClawFileThread, OpenClawThread
 from threadkeeper.runtimes.openclaw.rows import SessionRows
 from threadkeeper.runtimes.shared.databases import RuntimeDatabase
-from threadkeeper.storage.failure_log import read_failures
 
 
 def grow_rows(thread: OpenClawThread, size_bytes: int) -> None:
@@ -77,13 +75,8 @@ def run_benchmarks(home: Path) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as directory:
-        home, search_path = Path(directory).resolve(), os.environ["PATH"]
-        os.environ.clear()
-        os.environ.update(PATH=search_path, HOME=str(home), LANG="C.UTF-8")
+    with enter_scratch_home() as home:
         run_benchmarks(home)
-        if failures := read_failures():
-            raise SystemExit(f"the figures are invalid, because of failures: {failures}")
 
 
 if __name__ == "__main__":

@@ -11,10 +11,9 @@ import random
 import shutil
 import sys
 import sysconfig
-import tempfile
 from pathlib import Path
 
-from benchmarks.hooks import get_median_usage, measure_process
+from benchmarks.measurement import enter_scratch_home, get_median_usage, measure_process
 from tests.support.bridge import STORE_CONFIG, Bridge
 from tests.support.config import write_user_config
 from tests.support.rotation import FALSE_CLAIM, LESSON
@@ -72,12 +71,8 @@ def main():
     parser.add_argument("--model", type=os.path.abspath, help="the model's directory; by default no model is used")
     options = parser.parse_args()
     for megabytes, builder in itertools.product(options.megabytes, THREAD_BUILDERS):
-        with tempfile.TemporaryDirectory() as home:
-            os.environ.clear()
-            os.environ.update(HOME=home, PATH=os.defpath, THREADKEEPER_MODEL_DIR=options.model or home)
-            os.chdir(home)
-            with block_worker():
-                measure_rotation(builder, megabytes, Path(home).resolve())
+        with enter_scratch_home(THREADKEEPER_MODEL_DIR=options.model or "") as home, block_worker():
+            measure_rotation(builder, megabytes, home)
 
 
 if __name__ == "__main__":

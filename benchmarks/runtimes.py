@@ -3,22 +3,25 @@
 python -m benchmarks.runtimes [RUNTIME...]
 """
 
-import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from benchmarks.hooks import BASELINE_COMMAND, HOOK_RUN_COUNT, get_median_usage, measure_process
+from benchmarks.measurement import (
+    BASELINE_COMMAND,
+    HOOK_RUN_COUNT,
+    enter_scratch_home,
+    get_median_usage,
+    measure_process,
+)
 from benchmarks.threads import BARE_PYTHON, DECODE_SCRIPT, INDEX, MEGABYTE, STATUS, Runner, grow_thread
 from tests.support.gemini_cli import GeminiThread
 from tests.support.hooks import HOOK_EXECUTABLE
 from tests.support.opencode import OpenCodeThread
 from tests.support.pi import PiThread
 from tests.support.worker import block_worker
-from threadkeeper.storage.failure_log import read_failures
 
 RUN_COUNT = 3
 PROMPT = "Continue with the next step, please."
@@ -111,18 +114,13 @@ def benchmark_database(home: Path, runner: Runner) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as directory:
-        home, search_path = Path(directory).resolve(), os.environ["PATH"]
-        os.environ.clear()
-        os.environ.update(PATH=search_path, HOME=str(home), LANG="C.UTF-8")
+    with enter_scratch_home() as home:
         runner, selected = Runner(home, home, RUN_COUNT), sys.argv[1:] or ["gemini-cli", "pi", "opencode"]
         for builder in (GeminiThread, PiThread):
             if builder.runtime in selected:
                 benchmark_file(builder, home, runner)
         if "opencode" in selected:
             benchmark_database(home, runner)
-        if failures := read_failures():
-            raise SystemExit(f"the figures are invalid, because of failures: {failures}")
 
 
 if __name__ == "__main__":

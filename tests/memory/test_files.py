@@ -69,9 +69,9 @@ def test_changes_keep_the_users_bytes_and_their_inverse_restores_the_file(seed):
         file.remove_note(f"n{index:010x}")
     file.merge_footnotes()
     removals = file.list_changes()
-    file = write_draft(write_draft(file), [change.invert() for change in removals])
+    file = write_draft(write_draft(file), [change.build_inverse() for change in removals])
     assert file.content == extended_content
-    assert write_draft(file, [change.invert() for change in additions]).content == content
+    assert write_draft(file, [change.build_inverse() for change in additions]).content == content
 
 
 def test_a_wrapped_and_extended_note_keeps_its_identity_and_bytes():

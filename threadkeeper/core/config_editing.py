@@ -9,13 +9,14 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from threadkeeper.core.errors import ConfigError
+from threadkeeper.core.text_files import detect_newline
 
 type Addition = list[Any] | dict[str, Any]
 
 
 def extend_config(path: str, text: str, additions: Mapping[str, Addition]) -> str:
     """Return the valid config `text` with each list of `additions` appended to its key, and each mapping merged."""
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = detect_newline(text)
     for key, addition in additions.items():
         document = YAML().load(text) or {}
         expected = {**document, key: _merge_values(YAML(typ="safe").load(text or "{}") or {}, key, addition)[key]}

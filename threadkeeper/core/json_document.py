@@ -8,7 +8,7 @@ from typing import Any
 
 from threadkeeper.core.errors import UnreadableFileError
 from threadkeeper.core.json_syntax import JsonMember, JsonNode, parse_json_nodes
-from threadkeeper.core.text_files import FileEdit, build_text_edit, decode_text, read_file_bytes
+from threadkeeper.core.text_files import FileEdit, build_text_edit, decode_text, detect_newline, read_file_bytes
 
 type KeyPath = Sequence[str | int]
 
@@ -81,7 +81,7 @@ class JsonDocument:
 
     def _load_text(self, text: str) -> None:
         self.text = text
-        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._newline = detect_newline(text)
         try:
             is_blank = not text.strip()
             self._root = JsonNode({}, 0, 0) if is_blank else parse_json_nodes(text, allow_json5=self._allow_json5)
@@ -186,7 +186,7 @@ def plan_json_edit(path: str, edit: Callable[[JsonDocument], None], *, allow_jso
     before = read_file_bytes(path)
     text = decode_text(path, before or b"")
     # An extra newline records that a blank file existed, so that pruning restores it and does not delete it.
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = detect_newline(text)
     initial_text = text + newline if before is not None and not text.strip() else text
     document = JsonDocument(path, initial_text, allow_json5=allow_json5)
     edit(document)

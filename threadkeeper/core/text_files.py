@@ -49,6 +49,10 @@ def decode_text(path: str, content: bytes) -> str:
         raise UnreadableFileError(path, f"line {line} is not valid UTF-8; save the file as UTF-8") from error
 
 
+def detect_newline(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
 def build_text_edit(path: str, before: bytes | None, text: str) -> FileEdit:
     """Return the edit that replaces the content `before` with `text` and keeps its BOM."""
     prefix = codecs.BOM_UTF8 if before and before.startswith(codecs.BOM_UTF8) else b""

@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from threadkeeper.core.text_files import detect_newline
+
 MARKER_PATTERN = re.compile(r"<!--\s+threadkeeper\s+(\{[^<>]*\})\s+-->")
 BULLET_PATTERN = re.compile(r"[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]+")
 _ID_PATTERN = re.compile(r'<!--\s+threadkeeper\s+\{"id":"(\w+)"')
@@ -67,7 +69,7 @@ def split_blocks(text: str, namespace: str) -> dict[str, Block]:
 
 def splice_blocks(text: str, blocks: dict[str, Block], changes: Sequence[BlockChange]) -> str:
     """Return `text`, which consists of `blocks`, with `changes`. A block whose anchor is gone goes to the end."""
-    newline = _get_newline(text)
+    newline = detect_newline(text)
     texts = {key: block.text for key, block in blocks.items()}
     texts |= {change.key: (change.after or "").replace("\n", newline) for change in changes}
     followers = defaultdict(list)
@@ -87,12 +89,8 @@ def splice_blocks(text: str, blocks: dict[str, Block], changes: Sequence[BlockCh
     return result if text == _terminate_text(text) else result.removesuffix("\n").removesuffix("\r")
 
 
-def _get_newline(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
-
-
 def _terminate_text(text: str) -> str:
-    return text + _get_newline(text) if text and not text.endswith("\n") else text
+    return text + detect_newline(text) if text and not text.endswith("\n") else text
 
 
 def _read_blocks(text: str) -> Iterator[tuple[str, Block]]:

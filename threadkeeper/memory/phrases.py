@@ -3,26 +3,21 @@
 import re
 
 from threadkeeper.core.notes import NoteKind
+from threadkeeper.core.patterns import compile_pattern
 
-
-def _compile_pattern(*alternatives: str) -> re.Pattern[str]:
-    # With re.ASCII, a word that directly follows a Chinese character still starts at a word boundary.
-    return re.compile("|".join(alternatives).replace("'", "['’]"), re.IGNORECASE | re.ASCII)
-
-
-FEEDBACK_PATTERN = _compile_pattern(
+FEEDBACK_PATTERN = compile_pattern(
     r"\b(?:your|you(?:'re|'ve)?(?! (?:please|to))(?<!can you)(?<!could you)|too|not|no|never|stop|again|wrong|why|hard"
     r"|hate|prefer|rather|always|enough|less|more)\b|n't\b",
     r"[你太别不又没错]|怎么|为什么|以后|啰嗦|难",
 )
 """The user reacts to the agent's conduct, and does not merely give it a task."""
-STANDING_PATTERN = _compile_pattern(
+STANDING_PATTERN = compile_pattern(
     r"\b(?:from (?:now|here) on|(?:going|moving) forward|in (?:the )?future|permanently|for good)\b",
     r"以后|今后|往后|从现在|从今|开始",
 )
-RULE_PATTERN = _compile_pattern(STANDING_PATTERN.pattern, r"\b(?:always|never|remember)\b|一律|永远|每次|记住|都")
+RULE_PATTERN = compile_pattern(STANDING_PATTERN.pattern, r"\b(?:always|never|remember)\b|一律|永远|每次|记住|都")
 """The user states a rule, so the agent's promise adds nothing to it."""
-_CHANGE_PATTERN = _compile_pattern(
+_CHANGE_PATTERN = compile_pattern(
     r"\b(?:no longer|any ?more|instead|as of|these days|nowadays|took over|taken over|change of plans?|stopped \w+ing"
     r"|(?:is|are|'s|'re|'m|am) now|now (?:on|at|in|uses?|lives?|runs?|owns?|is|are)"
     r"|(?:the|a|our|my) new \w+(?= is|,)"
@@ -33,39 +28,39 @@ _CHANGE_PATTERN = _compile_pattern(
     r"[改换迁搬挪调切升降提推移整长短宽][成到为用回去至]|不再|已经?(?:改|换|迁|搬|停|下线)|[改换搬变].{0,4}了|接手|更正",
     r"现在(?:是|用|在|由|改|归|跟|住|叫)|[升降]级了|不[用做考学搞]了|放弃|取消了|搁置|离职|下线",
 )
-_FACT_PATTERN = _compile_pattern(
+_FACT_PATTERN = compile_pattern(
     r"\b(?:we (?!(?:need|should|can|could|will|want|might)\b)\w+|our \w+)\b",
     r"(?:我们|咱们|公司|团队)(?!先|来|继续|需要|现在要|试|看|开始|一起)",
 )
-_OBLIGATION_PATTERN = _compile_pattern(r"\b(?:always|never|must)\b|一律|永远|必须|禁止")
-_QUESTION_PATTERN = _compile_pattern(r"(?:[?？]|[吗呢][。]?)\W*$")
-_JOKE_PATTERN = _compile_pattern(
+_OBLIGATION_PATTERN = compile_pattern(r"\b(?:always|never|must)\b|一律|永远|必须|禁止")
+_QUESTION_PATTERN = compile_pattern(r"(?:[?？]|[吗呢][。]?)\W*$")
+_JOKE_PATTERN = compile_pattern(
     r"(?<!not )(?<!no )\b(?:kidding|joking|j/?k)\b|(?<=\s)/s\W*$|(?<![没是])开个?玩笑|逗你|狗头|说笑",
     # Laughter that opens a message answers the previous one.
     r"(?<=.{12})(?:\b(?:lol|lmao|rofl|(?:ha){2,}h?)\b|哈哈|笑死|[😂🤣😹😜😝🤪😆])",
 )
-TIME_BOUND_PATTERN = _compile_pattern(
+TIME_BOUND_PATTERN = compile_pattern(
     r"\b(?:until|deadline|this (?:week|month|quarter|sprint)|next (?:week|month|quarter)|for the time being)\b",
     r"截止|截至|[本这下]个?(?:周|月|季度)|[月年]底|为止",
 )
-_PROJECT_SCOPE_PATTERN = _compile_pattern(
+_PROJECT_SCOPE_PATTERN = compile_pattern(
     r"\b(?:this|the|our) (?:repo(?:sitory)?|project|codebase|service|app)\b|\bhere\b",
     r"(?:这个?|本|该)(?:项目|仓库|代码库)",
 )
 _KIND_PATTERNS: dict[NoteKind, re.Pattern[str]] = {
-    "goal": _compile_pattern(
+    "goal": compile_pattern(
         r"\b(?:(?:my|our|the) (?:\w+ )?(?:goal|aim|target|priority|focus)|(?:i'm|i am|we're|we are) (?:aiming|training"
         r"|preparing|studying|working towards?)|(?:i|we) (?:plan|aim|intend) to)\b",
         r"目标|我们?(?:打算|计划)|备考|我正?在准备",
     ),
-    "identity": _compile_pattern(
+    "identity": compile_pattern(
         r"\b(?:i(?:'m| am) (?:an?|the|on|from|based|new to|allergic|vegetarian|vegan|dyslexic|colou?r-?blind|now)"
         r"|my (?:name|time ?zone|laptop|machine|computer|editor|shell|native|background|job|role"
         r"|(?:first|second) language)"
         r"|i(?:'ve| have)? (?:live|moved to|relocated|speak|work (?:at|for|from|as|on an?))|call me)\b",
         r"我(?:现在)?(?:是(?!说|想|要)|叫|住|来自|搬|人在)|叫我|我的?(?:名字|时区|电脑|笔记本|母语|编辑器)|我对.{1,8}过敏|色[盲弱]",
     ),
-    "preference": _compile_pattern(
+    "preference": compile_pattern(
         r"\bi(?: \w+)? (?:prefer|like|hate|dislike|can't stand)\b|\bi'd rather\b"
         r"|\bi (?:usually|don't (?:eat|drink))\b"
         r"|\b(?:reply|answer|respond|talk|speak|explain)\b.{0,30}\b(?:me|english|chinese)\b"
@@ -77,7 +72,7 @@ _KIND_PATTERNS: dict[NoteKind, re.Pattern[str]] = {
 _LESSON_FRAME_PATTERN = re.compile(
     r'^The user said: "(.*)" The agent agreed: "(.*)"$|^用户说：“(.*)” 助手答应：“(.*)”$', re.DOTALL
 )
-_FILLER_PATTERN = _compile_pattern(
+_FILLER_PATTERN = compile_pattern(
     r"\b(?:from (?:now|here) on|(?:going|moving) forward|by the way|btw|fyi|please|keep (?:that|this) in mind"
     r"|i(?:'ve)? (?:already )?told you(?: before)?|remember(?: that| this)?(?=\s*(?:[,.:!]|$)))\b[,:]?",
     r"(?:^|(?<=[，。]))(?:以后|今后|从现在开始|记住|记一下|请)[，：]?",

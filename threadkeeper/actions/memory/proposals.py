@@ -19,6 +19,7 @@ from threadkeeper.core.notes import Note
 from threadkeeper.core.paths import get_data_path, is_within, shorten_path
 from threadkeeper.core.principals import is_owner
 from threadkeeper.core.search_terms import extract_search_terms
+from threadkeeper.core.text_files import detect_newline
 from threadkeeper.core.tokens import count_tokens
 from threadkeeper.memory.blocks import compute_id, split_blocks
 from threadkeeper.memory.files import NoteFile
@@ -138,7 +139,7 @@ def _plan_move(context: Context, workspace: str, file: InstructionFile, sections
     if file.layer == "local" and is_within(file.path, workspace):  # A sibling of a private file could be committed.
         target = str(get_data_path("reference", compute_id("", file.path), name))
         pointer = shorten_path(target, workspace)
-    newline = "\r\n" if "\r\n" in file.text else "\n"
+    newline = detect_newline(file.text)
 
     def replace_sections(text: str) -> str:
         if text != file.text:

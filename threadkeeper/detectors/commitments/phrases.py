@@ -1,13 +1,6 @@
 """Wording that code recognizes without the model. Only a claimed save yields a finding on its own."""
 
-import re
-
-
-def compile_pattern(*alternatives: str) -> re.Pattern[str]:
-    """Return a case-insensitive pattern that matches any of `alternatives`, with either form of the apostrophe."""
-    # With re.ASCII, a word that directly follows a Chinese character still starts at a word boundary.
-    return re.compile("|".join(alternatives).replace("'", "['’]"), re.IGNORECASE | re.ASCII)
-
+from threadkeeper.core.patterns import compile_pattern
 
 _FINDING_ID = r"[a-z][2-9][a-z2-9]{2,3}\b"
 _INSTRUCTION_FILE = r"\b(?:claude|agents|gemini|memory|soul|user)(?:\.\w+)?\.md\b"

@@ -4,8 +4,8 @@ import functools
 import math
 from collections.abc import Mapping
 
+from threadkeeper.core.patterns import compile_pattern
 from threadkeeper.detectors.commitments import phrases, thresholds
-from threadkeeper.detectors.commitments.phrases import compile_pattern
 from threadkeeper.inference.passages import has_durability_cue
 
 type Signals = dict[str, object]
