@@ -17,7 +17,7 @@ from tests.support.memory import (
 )
 from threadkeeper.core.tokens import count_tokens
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory import load_memory
+from threadkeeper.pipeline.memory.view import load_memory
 from threadkeeper.storage.database import reset_database
 
 pytestmark = pytest.mark.usefixtures("inference")

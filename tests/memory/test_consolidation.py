@@ -24,7 +24,7 @@ from threadkeeper.actions.memory.consolidation import STEP_NAMES, Consolidation
 from threadkeeper.core.errors import ConflictError
 from threadkeeper.inference.engine import InferenceTimeoutError
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory import load_memory
+from threadkeeper.pipeline.memory.view import load_memory
 
 pytestmark = pytest.mark.usefixtures("inference")
 PNPM, YARN, FRANKFURT = "Always use pnpm.", "Always use yarn.", "Staging runs in Frankfurt."

@@ -16,7 +16,7 @@ from threadkeeper.core.threads import SkippedCounts
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import CheckResult, check_instruction_files, run_check
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_backlog import MemoryBacklog, measure_backlog
+from threadkeeper.pipeline.memory.backlog import MemoryBacklog, measure_backlog
 from threadkeeper.pipeline.threads.indexing import count_skipped_records
 from threadkeeper.pipeline.threads.loading import load_threads
 
@@ -67,7 +67,7 @@ def command(
         else:
             _print_result(context, result, show_hints=show_hints)
             if backlog.thread_count and context.inference:
-                print_text(backlog.describe(), dim=True)
+                print_text(backlog.format_summary(), dim=True)
         for snapshot in result.snapshots if result.has_pending_work else ():
             context.jobs.enqueue_job("check", {"workspace": snapshot.workspace})
         _report_incomplete_result(result)

@@ -11,7 +11,7 @@ from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.threads import SkippedCounts, Thread
 from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.core.workspace import find_workspace_root
-from threadkeeper.pipeline.memory_backlog import measure_backlog
+from threadkeeper.pipeline.memory.backlog import measure_backlog
 from threadkeeper.pipeline.threads.indexing import count_skipped_records
 from threadkeeper.pipeline.threads.loading import load_threads
 
@@ -40,7 +40,7 @@ def command(directory: str, include_all: bool, as_json: bool) -> None:
         elif threads:
             _print_table(threads, workspace, context.now)
             if backlog.thread_count:
-                print_text(backlog.describe(), dim=True)
+                print_text(backlog.format_summary(), dim=True)
         elif workspace:
             print_text(f"No threads in {workspace}. `threadkeeper status --all` lists those of every workspace.")
         else:

@@ -12,7 +12,7 @@ from threadkeeper.pipeline.commitments import collect_commitment_findings, updat
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_snapshot, collect_configuration_findings
 from threadkeeper.pipeline.lifecycle import apply_dismissals, filter_visible_findings, sort_findings
-from threadkeeper.pipeline.memory_index import demote_noted_findings
+from threadkeeper.pipeline.memory.index import demote_noted_findings
 from threadkeeper.pipeline.notifications import publish_findings
 from threadkeeper.pipeline.rules import collect_rule_findings
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot

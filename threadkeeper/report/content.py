@@ -11,7 +11,7 @@ from threadkeeper.core.threads import Thread
 from threadkeeper.detectors.compaction_cost import CompactionTotals, compute_compaction_totals
 from threadkeeper.pipeline.check import run_check
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory import MemoryView, load_memory
+from threadkeeper.pipeline.memory.view import MemoryView, load_memory
 from threadkeeper.report.chart import GrowthChart, build_growth_chart
 
 MAX_CHART_COUNT = 12

@@ -14,9 +14,9 @@ from threadkeeper.inference.engine import InferenceTimeoutError
 from threadkeeper.memory.files import get_notes_path
 from threadkeeper.memory.update import list_new_occurrences
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_backlog import build_thread_mark, list_backlog
-from threadkeeper.pipeline.memory_messages import list_candidates
-from threadkeeper.pipeline.memory_retrieval import embed_notes, publish_notes, search_notes
+from threadkeeper.pipeline.memory.backlog import build_thread_mark, list_backlog
+from threadkeeper.pipeline.memory.messages import list_candidates
+from threadkeeper.pipeline.memory.retrieval import embed_notes, publish_notes, search_notes
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.storage.jobs import PRIORITY_MAINTENANCE

@@ -21,11 +21,11 @@ from threadkeeper.memory.update import update_notes
 from threadkeeper.pipeline.commitments import collect_commitment_findings, update_commitments
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_snapshot
-from threadkeeper.pipeline.memory_audit import audit_against_commitments
-from threadkeeper.pipeline.memory_backlog import build_thread_mark
-from threadkeeper.pipeline.memory_index import list_projects
-from threadkeeper.pipeline.memory_messages import list_candidates, read_requests
-from threadkeeper.pipeline.memory_retrieval import embed_notes, publish_notes
+from threadkeeper.pipeline.memory.audit import audit_against_commitments
+from threadkeeper.pipeline.memory.backlog import build_thread_mark
+from threadkeeper.pipeline.memory.index import list_projects
+from threadkeeper.pipeline.memory.messages import list_candidates, read_requests
+from threadkeeper.pipeline.memory.retrieval import embed_notes, publish_notes
 from threadkeeper.pipeline.threads.indexing import index_messages
 from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.storage.journal import JournalEntry
@@ -84,7 +84,7 @@ class Consolidation:
                 else:
                     self._completed_names.append(name)
         self._refresh_profile()
-        self._context.progress.update_progress("", 1, 1)
+        self._context.progress.close()
 
     def count_changes(self) -> Counter[str]:
         """Return the number of changes of each kind, by its description."""

@@ -14,7 +14,7 @@ from threadkeeper.core.notes import Note
 from threadkeeper.memory.blocks import BlockChange
 from threadkeeper.memory.files import PROFILE, NoteFile, read_backups
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_index import open_note_index
+from threadkeeper.pipeline.memory.index import open_note_index
 from threadkeeper.pipeline.threads.indexing import index_messages
 from threadkeeper.pipeline.threads.loading import load_threads
 from threadkeeper.storage.api_usage import AnswerCache

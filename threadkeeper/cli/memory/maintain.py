@@ -16,8 +16,8 @@ from threadkeeper.cli.output import open_context, print_text
 from threadkeeper.core.formatting import format_count
 from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_index import open_note_index
-from threadkeeper.pipeline.memory_lookup import find_note
+from threadkeeper.pipeline.memory.index import open_note_index
+from threadkeeper.pipeline.memory.lookup import find_note
 
 if TYPE_CHECKING:
     from threadkeeper.core.notes import NoteState
@@ -78,7 +78,7 @@ def delete_command(note_id: str, dry_run: bool, yes: bool) -> None:
 @add_confirmation_options
 def prune_command(days: int, include_all: bool, dry_run: bool, yes: bool) -> None:
     """Delete threadkeeper's copies of old messages. Notes keep their quotes."""
-    from threadkeeper.pipeline.memory_backlog import measure_backlog
+    from threadkeeper.pipeline.memory.backlog import measure_backlog
     from threadkeeper.pipeline.threads.loading import load_threads
     from threadkeeper.storage.index.erasure import delete_events, find_old_events
 
@@ -93,7 +93,7 @@ def prune_command(days: int, include_all: bool, dry_run: bool, yes: bool) -> Non
         message_count = sum(kind == "Message" for kind in kinds_by_row.values())
         print_text(f"Delete {format_count(message_count, 'stored message')}. {_TRANSCRIPT_NOTICE}")
         if (backlog := measure_backlog(context, threads)).thread_count:
-            print_text(f"A pruned message cannot become a note. {backlog.describe()}", fg="yellow")
+            print_text(f"A pruned message cannot become a note. {backlog.format_summary()}", fg="yellow")
         if request_confirmation("Delete them?", dry_run=dry_run, yes=yes):
             delete_events(context.index.connection, kinds_by_row)
             print_text("Pruned.")

@@ -12,8 +12,8 @@ from threadkeeper.memory.files import PROFILE, get_notes_path
 from threadkeeper.memory.markup import format_date
 from threadkeeper.memory.thresholds import CERTAIN_RELEVANCE
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_index import identify_viewer, list_projects
-from threadkeeper.pipeline.memory_lookup import find_note, list_visible_notes
+from threadkeeper.pipeline.memory.index import identify_viewer, list_projects
+from threadkeeper.pipeline.memory.lookup import find_note, list_visible_notes
 
 _add_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _add_all_option = click.option("--all", "include_all", is_flag=True, help="Include every workspace.")
@@ -33,7 +33,7 @@ def search_command(
 
     The order is by relevance, recency and importance.
     """
-    from threadkeeper.pipeline.memory_retrieval import limit_to_budget, search_notes
+    from threadkeeper.pipeline.memory.retrieval import limit_to_budget, search_notes
 
     query = " ".join(words).encode(errors="replace").decode().strip()
     if not query:

@@ -18,7 +18,7 @@ def get_workspace() -> str:
 
 
 def require_owner(context: Context, subcommand: str) -> None:
-    from threadkeeper.pipeline.memory_index import identify_viewer
+    from threadkeeper.pipeline.memory.index import identify_viewer
 
     if not identify_viewer(context).is_owner:
         raise ThreadkeeperError(

@@ -4,7 +4,7 @@ from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.notes import Note
 from threadkeeper.memory.files import PROFILE, NoteFile, read_backups
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_index import identify_viewer, list_projects
+from threadkeeper.pipeline.memory.index import identify_viewer, list_projects
 
 MIN_PREFIX_LENGTH = 4
 

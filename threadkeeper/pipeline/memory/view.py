@@ -5,9 +5,9 @@ from msgspec import Struct
 from threadkeeper.core.notes import Note
 from threadkeeper.memory.files import PROFILE
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_backlog import MemoryBacklog, measure_backlog
-from threadkeeper.pipeline.memory_index import list_projects
-from threadkeeper.pipeline.memory_lookup import list_visible_notes
+from threadkeeper.pipeline.memory.backlog import MemoryBacklog, measure_backlog
+from threadkeeper.pipeline.memory.index import list_projects
+from threadkeeper.pipeline.memory.lookup import list_visible_notes
 from threadkeeper.pipeline.threads.indexing import index_messages
 from threadkeeper.pipeline.threads.loading import load_threads
 

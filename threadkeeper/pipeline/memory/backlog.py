@@ -15,7 +15,7 @@ class MemoryBacklog(Struct, frozen=True):
     thread_count: int = 0
     size_bytes: int = 0
 
-    def describe(self) -> str:
+    def format_summary(self) -> str:
         amount = f"{format_count(self.thread_count, 'thread')}, {format_size(self.size_bytes)}"
         return f"Memory backlog: {amount}. To process it now: threadkeeper memory consolidate"
 

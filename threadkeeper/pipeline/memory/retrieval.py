@@ -16,7 +16,7 @@ from threadkeeper.memory import thresholds
 from threadkeeper.memory.files import PROFILE
 from threadkeeper.memory.search import MAX_QUERY_LENGTH, NoteRanker, SearchResult
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_index import identify_viewer, list_projects, open_note_index
+from threadkeeper.pipeline.memory.index import identify_viewer, list_projects, open_note_index
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.storage.jobs import PRIORITY_MAINTENANCE
 from threadkeeper.storage.note_index import NoteIndex

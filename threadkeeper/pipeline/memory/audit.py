@@ -11,7 +11,7 @@ from threadkeeper.memory.audit import record_verdict
 from threadkeeper.memory.files import NoteFile
 from threadkeeper.pipeline.commitments import assess_commitments
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.memory_messages import cite_request
+from threadkeeper.pipeline.memory.messages import cite_request
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 
 

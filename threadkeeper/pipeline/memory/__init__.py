@@ -1,0 +1,1 @@
+"""Supplies notes with messages and commitments, and reads them as the viewer."""
