@@ -10,6 +10,7 @@ from tests.support.rules import (
     detect_findings,
     summarize_warnings,
 )
+from threadkeeper.detectors.rules.phrases import CHANGE_PATTERN
 from threadkeeper.inference.engine import RelationScores
 
 FILLER = "- Sign commits.\n- Tag releases.\n- Pin versions.\n"
@@ -102,6 +103,18 @@ def test_condition_that_names_the_subject_of_the_other_rule_is_no_restriction():
     assert len(summarize_warnings(text, inference=ScriptedInference(("brief", "long"), CONTRADICTION))) == 1
 
 
+@pytest.mark.parametrize(("heading", "expected_count"), [("In CI", 0), ("Billing service", 0), ("Reader feedback", 1)])
+def test_heading_that_names_a_scope_restricts_its_rules(heading, expected_count):
+    text = f"# Shop\n- Be brief.\n{FILLER}## {heading}\n- Write long replies.\n"
+    inference = ScriptedInference(("brief", "long"), CONTRADICTION)
+    assert len(summarize_warnings(text, inference=inference)) == expected_count
+
+
+@pytest.mark.parametrize(("text", "is_change"), [("更新：用 pnpm", True), ("合并前更新文档", False)])
+def test_label_is_recognized_only_at_the_start_of_a_chinese_sentence(text, is_change):
+    assert bool(CHANGE_PATTERN.search(text)) == is_change
+
+
 def test_id_survives_edits_elsewhere():
     text = "- Use npm.\n- Use pnpm.\n"
     assert detect_findings(text)[0].id == detect_findings(f"# Shop\n{FILLER}{text}")[0].id
@@ -133,7 +146,7 @@ def test_model_conflict_needs_both_directions_and_no_restriction(second, reverse
     ],
 )
 def test_adjudicator_decides_an_uncertain_pair(verdict, expected):
-    inference = ScriptedInference(("brief", "long"), RelationScores(0.001, 0.7))
+    inference = ScriptedInference(("brief", "long"), RelationScores(0.001, 0.45))
     adjudicator = SimpleNamespace(judge_rule_pair=lambda *_: verdict)
     findings = detect_findings(
         f"- Be brief.\n{FILLER}- Write long replies.\n", inference=inference, adjudicator=adjudicator

@@ -30,7 +30,8 @@ def collect_rule_findings(context: Context, snapshot: WorkspaceSnapshot) -> list
     def compute_findings() -> list[Finding]:
         from threadkeeper.pipeline.rule_detection import detect_rule_findings
 
-        findings, is_complete = detect_rule_findings(context, snapshot, today)
+        with context.report_inference_progress("Comparing rules"):
+            findings, is_complete = detect_rule_findings(context, snapshot, today)
         if not is_complete:
             raise _IncompleteResultError(findings)
         return [_map_statements(finding, redact_statement) for finding in findings]

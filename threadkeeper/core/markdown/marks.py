@@ -33,6 +33,7 @@ _OBSOLETE_STATEMENT_PATTERN = re.compile(
     | ^\W*(?:{_OBSOLETE_WORDS}|old|previously|formerly|history|was|旧|历史|以前|原先)\ ?{_OBSOLETE_NOUNS}?
         \W{{0,3}}(?:[(（][^()（）]*[)）])?\W{{0,2}}(?:[:：—]|\ -\ )
     | [(（\[【]\s*(?:now\ |status:\ ?|此条|本条)?{_OBSOLETE_WORDS}[^()（）]*[)）\]】]\W*$
+    | (?:←|<-|——|[，,]\s*(?=[这此本该]条))\s*(?:[这此本该]条|this\ is\ )?{_OBSOLETE_WORDS}\W*$
     | \|\s*{_OBSOLETE_WORDS}\s*\|
     """,
     _FLAGS,

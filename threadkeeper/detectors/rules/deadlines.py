@@ -25,7 +25,8 @@ _LIMIT_PREFIX_PATTERN = re.compile(
     _FLAGS,
 )
 _LIMIT_SUFFIX_PATTERN = re.compile(
-    r"\s*(?:[（(][^()（）]{1,8}[)）]|[\d:]{4,8})?\s*(?:[之以]?前(?![后端往])|为止|止|まで|까지|到期|截止|失效|过期"
+    r"\s*(?:[（(][^()（）]{1,8}[)）]|[\d:]{4,8}|[)）](?=之前))?\s*(?:[之以]?前(?![后端往])|为止|止|まで|까지|到期"
+    r"|截止|失效|过期"
     r"|(?:[之以]?后|再|才)?(?:失效|作废|删除|结束|恢复|解除|解封|回来)(?![了的])|[^，。；:：)）]{1,16}(?:之前(?!的)"
     r"|为止|结束前))"
 )
@@ -42,7 +43,9 @@ _BEFORE_PREFIX_PATTERN = re.compile(rf"\b(?:before|by|prior to) (?:[\w ]{{1,30}}
 _PERIOD_PREFIX_PATTERN = re.compile(
     rf"(?:\b(?:for|during|throughout|week of|month of|in|on) {_LEAD}|(?:仅[限在]?|截至|在)\s*)$", _FLAGS
 )
-_PERIOD_SUFFIX_PATTERN = re.compile(r"\s*(?:only\b|期间|当[天周月]|[这那]一?个?[周月天]|[之以]?内)", _FLAGS)
+_PERIOD_SUFFIX_PATTERN = re.compile(
+    r"\s*(?:only\b|[^，。；]{0,8}期间|当[天周月]|[这那]一?个?[周月天]|[之以]?内)", _FLAGS
+)
 _TEMPORARY_PATTERN = compile_pattern(
     r"temp|temporar\w+|freeze|frozen|pause[d]?|for now|this (?:week|month|sprint)|^\W*(?:for|during|throughout|only)",
     r"临时|暂[停时不缓]|仅限|冻结|先[别不用]",
@@ -68,7 +71,7 @@ _DATA_PREFIX_PATTERN = re.compile(
 _DATA_SUFFIX_PATTERN = re.compile(
     r"\s*(?:[至到~～–—-][\d 年月日号/-]+)?(?:[之以]?前|期间|之间)?\s*(?:的|(?:创建|注册|开通|生成|写入|签订|产生"
     r"|入库|开具|购买|入职)(?:的|[)）])"
-    r"|(?:提交|发布|上传|上线)的)(?![\w ]{0,12}(?:之前|期间))"
+    r"|(?:提交|发布|上传|上线)的)(?![\w ]{0,12}(?:之前|期间))| (?:ge|er|an|ein|be|ver)[a-zäöü]+(?:te|ene)n? [A-ZÄÖÜ]"
 )
 """The date selects data, as in `rows written before…` and `…之前的订单`, so the statement stays true."""
 _CLAUSE_END_PATTERN = re.compile(r"[;；，。]|, | (?:because|since|so|which|while|as) ")

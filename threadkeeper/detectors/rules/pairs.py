@@ -102,7 +102,8 @@ class PairFinder:
             context_weight = self._contexts.compute_weight(first, second)
             if context_weight is None or is_identical(first, second) or self._is_enumeration(first, second):
                 continue
-            shared_weight = context_weight * thresholds.CONTEXT_FACTOR + signals.compute_proximity_weight(proximity)
+            shared_weight = signals.scale_context_weight(first, second, context_weight)
+            shared_weight += signals.compute_proximity_weight(first, second, proximity)
             weights: dict[Relation, float] = {}
             if signals.can_conflict(first, second):
                 weights["conflict"] = shared_weight + signals.compute_conflict_weight(first, second, len(self._rules))

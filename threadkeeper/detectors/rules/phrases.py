@@ -5,13 +5,16 @@ import re
 
 def compile_pattern(english: str, chinese: str = "(?!)") -> re.Pattern[str]:
     """Return a case-insensitive pattern for whole English words, or for `chinese` anywhere."""
-    return re.compile(rf"\b(?:{english})\b|{chinese}", re.IGNORECASE | re.ASCII)
+    # A word boundary is ASCII, so that it exists next to a Han character; a Han character is never punctuation.
+    english = english.replace(r"\W", r"(?u:\W)")
+    return re.compile(rf"(?a:\b(?:{english})\b)|{chinese}", re.IGNORECASE)
 
 
 NEGATION_PATTERN = compile_pattern(
-    r"never|not|no|cannot|\w+n['’]?t(?<=n['’]t)|dont|avoid|stop|forbidden|prohibited|banned|disallowed|nothing",
+    r"never|not|no(?! other)|cannot|\w+n['’]?t(?<=n['’]t)|dont|avoid|stop|forbidden|prohibited|banned|disallowed"
+    r"|nothing",
     r"不(?![同过错断仅管论])[要得准许能可应必再用]?(?:允许|需要)?|(?<![分区类级特识性个告差])别再?|禁止|严禁|请?勿"
-    r"|避免|无需|没有|[❌🚫⛔✗]",
+    r"|避免|无需|没有|ない|ません|[❌🚫⛔✗]",
 )
 NEGATIVE_TITLE_PATTERN = compile_pattern(
     r"never|not|don['’]?ts?|avoid|forbidden|prohibited|banned|disallowed|anti-?patterns?|off.limits",
@@ -32,6 +35,7 @@ UPDATE_PATTERN = compile_pattern(
     r"|replace[sd]|supersede[sd]|we(?:['’]ve| have)? (?:dropped|stopped|switched|abandoned)|changed my mind"
     r"|^\W*(?:update[d]?|correction|new rule|edit)(?=\W{0,3}[:(\d])|^\W*stop \w+ing|scratch that"
     r"|(?:ignore|forget|disregard|scrap) (?:the|that|what|my) [\w ]{0,30}(?:above|earlier|previous|rule|said)"
+    r"|this (?:overrides|cancels|reverses|revokes)"
     r"|(?:is|are) (?:deprecated|gone|over|retired|obsolete|finished|dead)|shut down|(?:we|i)(?:['’]ve"
     r"| have)? (?:left|sold"
     r"|finished|graduated|launched|raised|lowered|retired|replaced)|since (?:the|last) \w+|as from"
@@ -59,26 +63,29 @@ REAFFIRMATION_PATTERN = compile_pattern(
 )
 """The statement may answer a change, so the wording of the other one does not prove it older."""
 HISTORY_PATTERN = compile_pattern(
-    r"used to|previously|formerly|originally|back then|at the time|last (?:year|month|quarter)|was|were|in the past",
-    r"曾经?|以前|当时|原先|原来|最初|过去|早期|去年",
+    r"used to|previously|formerly|originally|back then|at the time|last (?:year|month|quarter)|was|(?<!if I )were"
+    r"|in the past",
+    r"曾经?|以前|当时|原先|原来|最初|过去|早期|去年|\d ?年[^，。]{0,6}时(?![间区])",
 )
 FUTURE_PATTERN = compile_pattern(
     r"plan(?:s|ned|ning)? to|will (?:be )?(?:mov|switch|migrat|replac)\w+|eventually|someday|considering|proposed|todo",
     r"(?:计划|打算|考虑)(?:于|在|改|换|迁|升级|下个?[月季]|明年)|将来|未来",
 )
 CONDITION_PATTERN = compile_pattern(
-    r"if|when(?:ever)?|while|during|once|until|in case|as long as|provided|for (?:new|existing|legacy|old|small"
+    r"(?<!as )(?<!even )if|when|while|during|once|until|in case|as long as|provided|for (?:new|existing|legacy|old"
+    r"|small"
     r"|large|simple)",
     r"如果|若|假如|一旦|期间|的话|情况下|的时候|的日子|(?<![超小同及按随临暂实准定计耗])时(?![间区长序刻效钟延])"
     r"|(?<![应相适恰])当(?![前天日月作成])",
 )
 EXCEPTION_PATTERN = compile_pattern(
     r"(?<!`)except|^\W*exceptions?(?=\W{0,2}:)|(?:the|an|one|only|sole) exception(?!s| (?:type|class|message))|exempt"
-    r"|unless(?! (?:i|asked|told|explicitly|the user)\b)|overrid\w+|otherwise"
+    r"|unless(?! (?:i|asked|told|explicitly|the user)\b)|(?<!this )overrid\w+|otherwise"
+    r"|apart from|other than|excepción|excepto|ausnahme|außer|sauf"
     r"|the (?:one|only) (?:place|case|thing|time)|notwithstanding|regardless of|does(?: not|n['’]t) apply|waived?"
     r"|carve-out"
     r"|fall ?back|as a last resort|this (?:laptop|machine)|^\W*here",
-    r"例外|唯一(?:可以|允许|能)|破例|不在此[列限]|不适用|除非(?!我|用户|明确)|除了|除外|除.{1,20}外|豁免"
+    r"例外|唯一(?:可以|允许|能|不)|破例|不在此[列限]|不适用|除非(?!我|用户|明确)|除了|除外|除.{1,20}外|豁免"
     r"|不受.{0,12}限|另有|特例"
     r"|兜底|本机",
 )
@@ -96,13 +103,18 @@ RECAP_TITLE_PATTERN = compile_pattern(
     r"|发布|收工)前",
 )
 RECAP_PATTERN = compile_pattern(
-    r"^\W*(?:again|remember|reminder|to repeat)|as (?:noted|stated|mentioned|said)|bears repeating|see (?:above|below)",
+    r"^\W*(?:again|to repeat)|as (?:noted|stated|mentioned|said)|bears repeating|see (?:above|below)",
     r"再次(?:强调|提醒)|重申|再说一遍|如[前上]所述|见[上下]文",
 )
 DIRECTIVE_PATTERN = compile_pattern(
     r"must|should|always|never|only|don['’]t|do not|prefer|avoid|use|required?|keep|ensure|max(?:imum)?|limit|default",
     r"必须|应[当该]|一律|统一|禁止|严禁|不[要得准许能]|务必|优先|只|都|别|请|用|默认|上限|不超过",
 )
+EXCLUSIVITY_PATTERN = compile_pattern(
+    r"only|all|every\w*|always|exclusively|sole(?:ly)?|nowhere else", r"一律|全部|统一|所有|只|都|全用"
+)
+ANAPHORA_PATTERN = compile_pattern(r"^\W*(?:its|their|there(?=,))", r"^\W*(?:它|其(?![他它余中实])|该|此处|这里)")
+"""The statement is about the subject of its heading or of the sentence before it."""
 REASON_PATTERN = compile_pattern(
     r"^\W*(?:because|since|so|as|which|it|they|that|this|e\.g|i\.e|for example|not)",
     r"^\W*(?:因为|以免|避免|方便|否则|这样|例如|比如)",

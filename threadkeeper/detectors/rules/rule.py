@@ -29,6 +29,7 @@ _REFERENCE_PATTERN = re.compile(
     re.IGNORECASE,
 )
 _INSIGNIFICANT_PATTERN = re.compile(r"[\s`,，、]+|\*\*|[.。!！;；]+(?=\W*$)")
+_ORDINAL_PATTERN = re.compile(r"^[(（]?\d{1,2}[、)）]")
 _CLAUSE_END_PATTERN = re.compile(r"[,;，；。]|[:：] ")
 _PROPER_NOUN_PATTERN = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 _LATIN_WORD_PATTERN = re.compile(r"[A-Za-z]{2,}")
@@ -85,7 +86,7 @@ class Rule:
         text = self.text
         if stamp := self._own_stamp:
             text = f"{text[: stamp.start]} {text[stamp.end :]}"
-        return normalize_text(_FILLER_PATTERN.sub(" ", text))
+        return normalize_text(_FILLER_PATTERN.sub(" ", _ORDINAL_PATTERN.sub("", text)))
 
     @cached_property
     def term_sequence(self) -> tuple[str, ...]:

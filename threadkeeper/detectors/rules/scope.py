@@ -13,6 +13,7 @@ from threadkeeper.detectors.rules.rule import Rule
 from threadkeeper.detectors.rules.terms import collect_terms
 from threadkeeper.detectors.rules.vocabulary import (
     NEUTRAL_WORD_PATTERN,
+    NOTES_TITLE_PATTERN,
     SCOPES,
     TOPIC_WORD_PATTERN,
     have_different_members,
@@ -61,7 +62,7 @@ class ContextComparer:
         if all(any(map(_PATH_PATTERN.search, titles)) for titles in (first_titles, second_titles)):
             return None
         weights = (self._weigh_titles(first, second), self._weigh_titles(second, first))
-        if all(weights) and self._are_parallel(first, second):
+        if (all(weights) or min(weights) <= thresholds.DISTINCT_HEADING_WEIGHT) and self._are_parallel(first, second):
             return None
         # A heading restricts a rule only in contrast to another heading; a lead-in does so by itself.
         return max(weights) if min(weights) > thresholds.DISTINCT_LEAD_IN_WEIGHT else sum(weights) / 2
@@ -97,5 +98,7 @@ def _is_topic_file(statement: Statement) -> bool:
 @functools.lru_cache(maxsize=4096)
 def _find_scope_terms(title: str) -> frozenset[str] | None:
     """Return the terms of `title` that may name a scope: none for a topic, and None for a neutral title."""
+    if NOTES_TITLE_PATTERN.search(title):
+        return None
     remainder = NEUTRAL_WORD_PATTERN.sub(" ", remove_dates(title))
     return collect_terms(TOPIC_WORD_PATTERN.sub(" ", remainder)) if collect_terms(remainder) else None

@@ -5,10 +5,16 @@ from collections.abc import Iterable
 
 from threadkeeper.detectors.rules import phrases, thresholds
 from threadkeeper.detectors.rules.candidates import Proximity
+from threadkeeper.detectors.rules.dates import find_dates, remove_dates
 from threadkeeper.detectors.rules.rule import Rule
 from threadkeeper.detectors.rules.scope import can_remove_either, have_same_reach
-from threadkeeper.detectors.rules.terms import collect_terms
-from threadkeeper.detectors.rules.vocabulary import have_different_members
+from threadkeeper.detectors.rules.terms import collect_terms, compute_overlap
+from threadkeeper.detectors.rules.vocabulary import (
+    SCOPE_TITLE_PATTERN,
+    SCOPES,
+    SINGLE_PURPOSE_CHOICES,
+    have_different_members,
+)
 from threadkeeper.detectors.rules.wording import Basis, rejects_used_name
 
 type _Signal = tuple[bool, float]
@@ -49,8 +55,18 @@ def compute_wording_weight(first: Rule, second: Rule, basis: Basis, context_weig
     return weight + (thresholds.PRIVATE_COPY_WEIGHT if _is_private_copy(first, second) else 0.0)
 
 
-def compute_proximity_weight(proximity: Proximity) -> float:
-    return thresholds.MUTUAL_NEIGHBOR_WEIGHT if proximity.is_mutual else 0.0
+def scale_context_weight(first: Rule, second: Rule, context_weight: float) -> float:
+    """Return the weight of the titles beside the model's score. One sentence under two titles has two subjects."""
+    is_template = compute_overlap(first.terms, second.terms) >= thresholds.TEMPLATE_TERM_OVERLAP
+    is_scoped = is_template and context_weight <= thresholds.DISTINCT_HEADING_WEIGHT and not _is_update(first, second)
+    return context_weight * (thresholds.WORDING_PENALTY_FACTOR if is_scoped else thresholds.CONTEXT_FACTOR)
+
+
+def compute_proximity_weight(first: Rule, second: Rule, proximity: Proximity) -> float:
+    is_translation = first.has_han != second.has_han and proximity.similarity >= thresholds.MAX_SIMILARITY
+    return _sum_weights(
+        ((proximity.is_mutual, thresholds.MUTUAL_NEIGHBOR_WEIGHT), (is_translation, thresholds.TRANSLATION_WEIGHT))
+    )
 
 
 def compute_conflict_weight(first: Rule, second: Rule, rule_count: int) -> float:
@@ -62,7 +78,7 @@ def compute_conflict_weight(first: Rule, second: Rule, rule_count: int) -> float
 def compute_duplicate_weight(first: Rule, second: Rule, rule_count: int) -> float:
     has_different_values = (
         (bool(first.numbers and second.numbers) and set(first.numbers) != set(second.numbers))
-        or _differ_mutually(first.literals, second.literals)
+        or (_has_own_literal(first, second) and _has_own_literal(second, first))
         or have_different_members(first.choices, second.choices)
     )
     signals = (
@@ -72,6 +88,7 @@ def compute_duplicate_weight(first: Rule, second: Rule, rule_count: int) -> floa
         (_is_private_copy(first, second), thresholds.PRIVATE_COPY_WEIGHT),
         (not (first.is_directive or second.is_directive), thresholds.DESCRIPTION_WEIGHT),
         (first.has_update_wording != second.has_update_wording, -thresholds.UPDATE_WEIGHT),
+        (_are_nearby(first, second), thresholds.NEARBY_DUPLICATE_WEIGHT),
         (first.is_reference or second.is_reference, thresholds.REFERENCE_WEIGHT),
     )
     size_weight = thresholds.DUPLICATE_SIZE_WEIGHT * _compute_size_factor(rule_count)
@@ -87,13 +104,19 @@ def _list_change_signals(first: Rule, second: Rule) -> Iterable[_Signal]:
     has_changed_name = _differ_mutually(first.names, second.names)
     is_agreement = bool(first.choices & second.choices or first.rejected_names & second.rejected_names)
     is_opposite = first.is_negative != second.is_negative
+    has_other_choice = is_related and have_different_members(first.choices, second.choices)
+    has_other_name = has_changed_name and not is_opposite and _affirm_one_subject(first, second)
+    claims_exclusivity = any(rule.has_phrase(phrases.EXCLUSIVITY_PATTERN) for rule in (first, second))
     return (
         (not is_related, thresholds.NO_SHARED_WORDING_WEIGHT),
         (is_cross_language, thresholds.CROSS_LANGUAGE_WEIGHT),
         (has_update_wording, thresholds.UPDATE_WEIGHT),
         (_is_update(first, second) and not has_update_wording, thresholds.DATED_WEIGHT),
         (rejects_used_name(first, second) or rejects_used_name(second, first), thresholds.REPLACEMENT_WEIGHT),
-        (is_related and have_different_members(first.choices, second.choices), thresholds.EXCLUSIVE_CHOICE_WEIGHT),
+        (has_other_choice, thresholds.EXCLUSIVE_CHOICE_WEIGHT),
+        (has_other_choice and _is_single_purpose(first, second), thresholds.SINGLE_PURPOSE_WEIGHT),
+        (has_other_name and not has_other_choice, thresholds.CHANGED_NAME_WEIGHT),
+        ((has_other_name or has_other_choice) and claims_exclusivity, thresholds.EXCLUSIVITY_WEIGHT),
         (is_related and has_changed_number, thresholds.CHANGED_NUMBER_WEIGHT),
         (is_agreement and not has_changed_number and not is_opposite, thresholds.AGREEMENT_WEIGHT),
         (first.is_prohibition and second.is_prohibition, thresholds.TWO_PROHIBITIONS_WEIGHT),
@@ -109,11 +132,24 @@ def _list_restriction_signals(first: Rule, second: Rule) -> Iterable[_Signal]:
         (_has_own_condition(second, first) and not is_update, thresholds.CONDITION_WEIGHT),
         (first.is_exception or second.is_exception, thresholds.EXCEPTION_WEIGHT),
         (have_different_members(first.qualifiers, second.qualifiers), thresholds.QUALIFIER_WEIGHT),
+        (
+            (_has_own_scope(first, second) or _has_own_scope(second, first)) and not is_update,
+            thresholds.SCOPE_TITLE_WEIGHT,
+        ),
+        (_date_different_subjects(first, second), thresholds.OTHER_EVENT_WEIGHT),
         (first.is_history or second.is_history, thresholds.HISTORY_WEIGHT),
         (second.has_phrase(phrases.ADDITION_PATTERN), thresholds.ADDITION_WEIGHT),
         (_are_nearby(first, second) and not is_update, thresholds.NEARBY_WEIGHT),
         (first.is_reference and second.is_reference and not is_update, thresholds.REFERENCE_WEIGHT),
-        (max(len(first.terms), len(second.terms)) > thresholds.MAX_SIMPLE_TERM_COUNT, thresholds.LONG_RULE_WEIGHT),
+        (
+            any(len(rule.text.encode()) > thresholds.MAX_SIMPLE_RULE_BYTES for rule in (first, second)),
+            thresholds.LONG_RULE_WEIGHT,
+        ),
+        (
+            first.section != second.section
+            and any(rule.has_phrase(phrases.ANAPHORA_PATTERN) for rule in (first, second)),
+            thresholds.QUALIFIER_WEIGHT,
+        ),
     )
 
 
@@ -137,9 +173,39 @@ def _differ_mutually(first: frozenset[str], second: frozenset[str]) -> bool:
     return bool(first - second and second - first)
 
 
+def _is_single_purpose(first: Rule, second: Rule) -> bool:
+    return bool({name for name, _ in first.choices} & {name for name, _ in second.choices} & SINGLE_PURPOSE_CHOICES)
+
+
+def _affirm_one_subject(first: Rule, second: Rule) -> bool:
+    is_affirmative = not (first.is_prohibition or second.is_prohibition)
+    return is_affirmative and compute_overlap(first.terms, second.terms) >= thresholds.MIN_SUBJECT_OVERLAP
+
+
+def _has_own_literal(rule: Rule, other: Rule) -> bool:
+    return any(literal not in other.content for literal in rule.literals)
+
+
 def _share_wording(first: Rule, second: Rule) -> bool:
     shared_characters = first.han_characters & second.han_characters
     return bool(first.terms & second.terms) or len(shared_characters) >= thresholds.MIN_TERM_COUNT
+
+
+def _date_different_subjects(first: Rule, second: Rule) -> bool:
+    """The model takes any two dates for a changed value."""
+    if (first.stamp and second.stamp) or not (find_dates(first.text) and find_dates(second.text)):
+        return False
+    first_terms, second_terms = (collect_terms(remove_dates(rule.text)) for rule in (first, second))
+    return compute_overlap(first_terms, second_terms) < thresholds.MIN_TERM_OVERLAP
+
+
+def _has_own_scope(rule: Rule, other: Rule) -> bool:
+    """Return whether a heading of `rule`, other than its file's title, names a scope that `other` does not mention."""
+    return any(
+        (SCOPE_TITLE_PATTERN.search(heading) or SCOPES.find_members(heading))
+        and collect_terms(heading).isdisjoint(collect_terms(" ".join((*other.titles, other.text))))
+        for heading in rule.statement.headings[1:]
+    )
 
 
 def _has_own_condition(rule: Rule, other: Rule) -> bool:

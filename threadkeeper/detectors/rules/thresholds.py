@@ -1,12 +1,12 @@
 """Every tuned number of the rule detectors. A score or a weight is in log-odds."""
 
-WARNING_SCORE = 0.4
-HINT_SCORE = -0.6
+WARNING_SCORE = 0.0
+HINT_SCORE = -1.0
 ADJUDICATION_SCORE = 2.0
 """The Anthropic back end, if it is enabled, decides the findings that score less."""
 RELATED_RULE_SCORE = 2.5
 """A conflict cites a third rule only with this score."""
-CERTAIN_SCORE = 5.9
+CERTAIN_SCORE = 5.5
 """The score of a pair that its wording decides, before the weights of its context."""
 MAX_MODEL_SCORE = 2.5
 """The limit on one direction's score, so that the model cannot outweigh a stated restriction."""
@@ -15,6 +15,8 @@ REVERSE_CHECK_SCORE = -2.0
 
 # Signals for both relations.
 MUTUAL_NEIGHBOR_WEIGHT = 1.0
+TRANSLATION_WEIGHT = 1.0
+"""Two languages share no terms, so a high similarity between them is rare."""
 
 # Signals for a conflict.
 UPDATE_WEIGHT = 1.7
@@ -22,32 +24,39 @@ DATED_WEIGHT = 0.6
 REPLACEMENT_WEIGHT = 1.3
 EXCLUSIVE_CHOICE_WEIGHT = 1.2
 CHANGED_NUMBER_WEIGHT = 1.0
+SINGLE_PURPOSE_WEIGHT = 1.5
+"""A project has one package manager, whereas it can have two databases."""
+CHANGED_NAME_WEIGHT = 0.5
+EXCLUSIVITY_WEIGHT = 0.7
 
 # Signals against a conflict.
-NO_SHARED_WORDING_WEIGHT = -1.5
+NO_SHARED_WORDING_WEIGHT = -1.2
 CROSS_LANGUAGE_WEIGHT = -0.6
-AGREEMENT_WEIGHT = -1.0
+AGREEMENT_WEIGHT = -2.0
 TWO_PROHIBITIONS_WEIGHT = -1.2
-OTHER_OBJECT_WEIGHT = -1.0
+OTHER_OBJECT_WEIGHT = -2.2
 """One rule requires a thing, and the other forbids another thing."""
-CONDITION_WEIGHT = -2.0
+CONDITION_WEIGHT = -2.4
 EXCEPTION_WEIGHT = -3.0
 QUALIFIER_WEIGHT = -2.5
+SCOPE_TITLE_WEIGHT = -2.5
+OTHER_EVENT_WEIGHT = -4.0
 HISTORY_WEIGHT = -3.0
 ADDITION_WEIGHT = -1.5
 NEARBY_WEIGHT = -2.5
 LONG_RULE_WEIGHT = -1.0
-CONFLICT_SIZE_WEIGHT = -0.8
+CONFLICT_SIZE_WEIGHT = -1.0
 
 # Signals against a duplicate.
 DUPLICATE_BASE_WEIGHT = -0.4
 DIFFERENT_VALUE_WEIGHT = -2.5
-DESCRIPTION_WEIGHT = -0.5
+NEARBY_DUPLICATE_WEIGHT = -1.2
+DESCRIPTION_WEIGHT = -0.3
 CONTINUATION_WEIGHT = -1.5
 """A later sentence of a list item depends on the first one."""
 PRIVATE_COPY_WEIGHT = -6.0
 """A project file repeats a user-wide rule for the rest of the team."""
-DUPLICATE_SIZE_WEIGHT = -1.3
+DUPLICATE_SIZE_WEIGHT = -1.5
 
 # Signals against both.
 TOPIC_HEADING_WEIGHT = -0.5
@@ -62,11 +71,13 @@ WORDING_PENALTY_FACTOR = 4.0
 SMALL_RULE_COUNT = 15
 LARGE_RULE_COUNT = 110
 """A size weight applies to the logarithm of the number of rules, within these two bounds."""
-MAX_SIMPLE_TERM_COUNT = 24
+MAX_SIMPLE_RULE_BYTES = 150
+MIN_SUBJECT_OVERLAP = 0.15
 MAX_SHARED_CONDITION_RATIO = 0.2
 NEARBY_STATEMENT_COUNT = 2
 MIN_TERM_COUNT = 2
 MIN_TERM_OVERLAP = 0.4
+TEMPLATE_TERM_OVERLAP = 0.55
 PARALLEL_TERM_OVERLAP = 0.6
 PARALLEL_PAIR_COUNT = 2
 """Two sections with this many similar statements describe two subjects in one format."""
@@ -82,8 +93,8 @@ LEXICAL_NEIGHBOR_COUNT = 4
 NEIGHBOR_COUNT = 2
 RETRIEVED_NEIGHBOR_COUNT = 8
 MAX_SIMILARITY = 0.4
-MIN_PRIORITY = -0.02
+MIN_PRIORITY = -0.06
 PRIORITY_PER_WEIGHT = 0.05
 """The similarity that one unit of a pair's weights is worth when the pairs compete for the model's time."""
-BASE_PAIR_COUNT = 8
+BASE_PAIR_COUNT = 10
 PAIRS_PER_RULE = 0.35

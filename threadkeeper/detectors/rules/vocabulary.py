@@ -67,10 +67,26 @@ CHOICES = WordSets(
     tracker="jira, linear, github issues, asana, trello",
     cloud="aws, gcp|google cloud, azure, 阿里云, 腾讯云, vercel, netlify, heroku",
     docstrings="google[- ]style, numpy[- ]style, sphinx[- ]style",
+    components="element[ -](?:plus|ui), naive ui, ant ?design|antd, vant, tdesign, mui|material ui, chakra, shadcn",
+    messenger="slack, discord, telegram, 钉钉|dingtalk, 飞书|feishu, 企业微信|企微, 微信",
+    citations="apa, mla, chicago, ieee, harvard",
+    time_zone="utc, local time|本地时间|北京时间",
     line_endings="lf, crlf",
 )
 SINGLE_PURPOSE_CHOICES = frozenset(
-    {"node_packages", "java_build", "node_tests", "python_tests", "indentation", "quotes", "spelling", "units"}
+    {
+        "node_packages",
+        "python_packages",
+        "components",
+        "citations",
+        "java_build",
+        "node_tests",
+        "python_tests",
+        "indentation",
+        "quotes",
+        "spelling",
+        "units",
+    }
 )
 
 SCOPES = WordSets(
@@ -111,3 +127,12 @@ NEUTRAL_WORD_PATTERN = compile_pattern(
     r"|踩坑|常见问题|重要|核心|基本|团队|个人|用户|必须|禁止|不要|推荐|说明|记录",
 )
 """A heading or a lead-in of these words does not restrict its statements."""
+NOTES_TITLE_PATTERN = compile_pattern(
+    r"feedback|lessons|learn(?:ed|t|ings)|^\W*(?:added|imported)|past sessions", r"反馈|意见|教训"
+)
+"""A heading with one of these words says where its statements came from, whatever its other words are."""
+SCOPE_TITLE_PATTERN = compile_pattern(
+    r"^\W*(?:in|on|for|under|inside|with|at)(?= )|(?:service|app|site|board|package|module|mode|server|cluster)$",
+    r"(?:[站端板版]|服务|模块|环境|模式|后台|目录)$|^(?:在|针对|对于|仅)",
+)
+"""A heading of this form restricts its statements even in contrast to statements that have no heading."""
