@@ -26,3 +26,7 @@ def test_runtime_names_are_completed():
 @pytest.mark.parametrize("group", [(), ("memory",), ("archive",), ("model",)])
 def test_help_does_not_truncate_the_summaries_of_commands(group):
     assert "..." not in run_command(*group, "--help").stdout.partition("Commands:")[2]
+
+
+def test_misspelled_command_gets_a_suggestion():
+    assert "Did you mean 'check'?" in run_command("chek", exit_code=2).stderr

@@ -1,6 +1,7 @@
 """The `threadkeeper` command: lazy dispatch and the error boundary."""
 
 import functools
+import gc
 import importlib
 import io
 import os
@@ -49,6 +50,14 @@ class RootCommand(click.Group):
             item.short_help = item.get_short_help_str(sys.maxsize)  # Click would truncate it, and not wrap it.
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:  # Click takes its suggestions from the commands that are imported.
+            raise click.NoSuchCommand(error.command_name, possibilities=COMMAND_NAMES, ctx=ctx) from error
+
     def main(self, *arguments: Any, **options: Any) -> Any:
         try:
             return run_with_recovery(functools.partial(super().main, *arguments, **options))
@@ -92,4 +101,6 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Windows otherwise looks for `git` in the current directory first, which may be a cloned repository.
     os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+    # The group's callback runs once the command is imported. Collecting those modules at exit would take 30 ms.
+    root_command.callback = gc.freeze
     root_command()

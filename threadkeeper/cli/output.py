@@ -47,13 +47,11 @@ class TerminalProgress(ProgressReporter):
         self._bar: Progress | None = None
 
     def update_progress(self, description: str, completed: int, total: int) -> None:
-        if completed >= total:
-            self.hide_bar()
-        elif time.monotonic() - self._start_time >= PROGRESS_DELAY_SECONDS:
+        if time.monotonic() - self._start_time >= PROGRESS_DELAY_SECONDS:
             bar = self._bar or self._show_bar()
             bar.update(bar.task_ids[0], description=description, completed=completed, total=total)
 
-    def hide_bar(self) -> None:
+    def close(self) -> None:
         if self._bar:
             self._bar.stop()
             self._bar = None
@@ -77,7 +75,7 @@ def open_context(*, use_model: bool = True) -> Iterator[Context]:
     try:
         yield context
     finally:
-        progress.hide_bar()
+        progress.close()
         if "jobs" in vars(context):
             _start_worker(context)
         messages = list(dict.fromkeys(context.skipped_inputs))

@@ -26,6 +26,7 @@ def update_commitments(context: Context, threads: Sequence[Thread]) -> None:
         Backlog(context, threads).classify_exchanges()
     except InferenceTimeoutError:
         context.has_pending_work = True
+    context.progress.close()
     store = context.commitments
     store.update_abandoned({thread.id for thread in threads}, context.index.get_abandoned_message_ids(threads))
     store.update_unknown_principals({thread.id: thread.principal for thread in threads})

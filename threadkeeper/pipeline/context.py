@@ -1,8 +1,10 @@
 """The resources that one command or one worker job shares. Each opens on first use."""
 
 import contextlib
+import contextlib
 import functools
 import time
+from collections.abc import Iterator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -33,6 +35,9 @@ class ProgressReporter:
 
     def update_progress(self, description: str, completed: int, total: int) -> None:
         pass
+
+    def close(self) -> None:
+        """Remove the display before any other output. A later update shows it again."""
 
 
 class Context:
@@ -161,6 +166,18 @@ class Context:
         from threadkeeper.inference.adjudication.adjudicator import Adjudicator
 
         return Adjudicator(self.config.anthropic, self.skipped_inputs.append, lambda: self.deadline)
+
+    @contextlib.contextmanager
+    def report_inference_progress(self, description: str) -> Iterator[None]:
+        """Report the progress of each model call in the block, for a stage that cannot count its own work."""
+        if self.inference:
+            self.inference.on_progress = functools.partial(self.progress.update_progress, description)
+        try:
+            yield
+        finally:
+            self.progress.close()
+            if self.inference:
+                self.inference.on_progress = None
 
     def set_deadline(self, deadline: float | None) -> None:
         self.deadline = deadline

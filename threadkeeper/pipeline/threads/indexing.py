@@ -28,7 +28,7 @@ def index_messages(context: Context, threads: Sequence[Thread]) -> None:
             _merge_profile(thread, source, profile)
             completed_bytes += source.size_bytes
         _abandon_reverted_lines(context, thread)
-    context.progress.update_progress(_DESCRIPTION, total_bytes, total_bytes)
+    context.progress.close()
 
 
 def count_skipped_records(context: Context, threads: Sequence[Thread]) -> list[SkippedCounts | None]:

@@ -39,7 +39,7 @@ def add_statistics(context: Context, threads: Sequence[Thread]) -> None:
             cache.store_statistics(unstored)
             unstored, stored_bytes = [], completed_bytes
     cache.store_statistics(unstored)
-    context.progress.update_progress("Scanning threads", total_bytes, total_bytes)
+    context.progress.close()
     _remove_copied_compactions(threads)
 
 
