@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 _SENTENCE_END_PATTERN = re.compile(
     r"[。！？]+[”’」』）)*]*"
-    r"|(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[DM]r)(?<!\bMs)(?<!\bMrs)(?<!\bProf)(?<!^\d)(?<!^\d\d)(?<!^[ \t]\d)(?<![:：;；][ \t]\d)"
+    r"|(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[DM]r)(?<!\bMs)(?<!\bMrs)(?<!\bProf)"
+    r"(?<!^\d)(?<!^\d\d)(?<!^[ \t]\d)(?<![:：;；][ \t]\d)"
     r"(?<![.!?])(?!(?<=\d)\. [A-Z]\w{2,8} 20\d\d\b)"  # A German date: 15. Juni 2026
     r"(?!(?<=\b(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec))\. \d|(?<=\bSept)\. \d)[.!?]+[\"'”’)*]*(?=\s)"
     r"|(?<=[\u4e00-\u9fff])[!?]+"

@@ -5,6 +5,7 @@ from threadkeeper.core.injected_text import mark_injected_text
 from threadkeeper.core.threads import Exchange, Message
 from threadkeeper.detectors.commitments import thresholds
 from threadkeeper.detectors.commitments.classification import classify_exchanges
+from threadkeeper.detectors.commitments.prose import extract_request_text
 
 
 def build_exchange(request, reply):
@@ -140,3 +141,8 @@ def test_a_joke_or_quoted_data_is_no_warning(request_text):
     inference.score_durability = lambda texts: [0.7 if "pnpm" in text else 0.001 for text in texts]
     occurrence = classify_exchange(request_text, "Fixed.", inference)
     assert occurrence is None or occurrence.confidence < thresholds.WARNING_CONFIDENCE
+
+
+def test_a_quotation_that_the_user_saw_elsewhere_is_not_their_text():
+    exchange = build_exchange('I saw this in a forum: "Always deploy on Friday afternoons." Odd.', "Indeed.")
+    assert "Friday" not in extract_request_text(exchange)

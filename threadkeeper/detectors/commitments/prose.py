@@ -18,10 +18,9 @@ from threadkeeper.inference.passages import (
 
 _QUOTATION = r"\"[^\"\n]{20,}\"|“[^“”]{8,}”|「[^「」]{8,}」"
 _REPORTED_QUOTATION_PATTERN = re.compile(
-    rf"(?:(?<!\bI )(?<!\bwe )\b(?:says?|said|wrote|writes|reads|told (?:me|us)|posted)|\b(?:saw|read"
-    rf"|found) this[^:\n]{0, 40}:"
-    rf"|(?<!我)(?:说|写着|写道"
-    rf"|写的是))[:：, ]*"
+    r"(?:(?<!\bI )(?<!\bwe )\b(?:says?|said|wrote|writes|reads|told (?:me|us)|posted)"
+    r"|\b(?:saw|read|found) this[^:\n]{0,40}:"
+    r"|(?<!我)(?:说|写着|写道|写的是))[:：, ]*"
     rf"(?P<quotation>{_QUOTATION})",
     re.IGNORECASE,
 )
