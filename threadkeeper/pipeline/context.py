@@ -1,10 +1,8 @@
 """The resources that one command or one worker job shares. Each opens on first use."""
 
 import contextlib
-import contextlib
 import functools
 import time
-from collections.abc import Iterator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
