@@ -24,7 +24,8 @@ def install_uv() -> Path:
     scripts_directory = ROOT / ".bootstrap" / SCRIPTS_DIRECTORY_NAME
     if not shutil.which("uv", path=scripts_directory):
         subprocess.run([sys.executable, "-m", "venv", scripts_directory.parent], check=True)
-        subprocess.run([scripts_directory / "python", "-m", "pip", "install", "--quiet", UV_REQUIREMENT], check=True)
+        options = ["--quiet", "--disable-pip-version-check"]
+        subprocess.run([scripts_directory / "python", "-m", "pip", "install", *options, UV_REQUIREMENT], check=True)
     return scripts_directory / "uv"
 
 
