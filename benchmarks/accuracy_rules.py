@@ -1,6 +1,6 @@
 """Measures the warnings of the rule detectors on labelled cases, or on public instruction files.
 
-Usage: THREADKEEPER_MODEL_DIR=DIRECTORY python -m benchmarks.accuracy_rules [--clones DIRECTORY] [--no-model]
+Usage: THREADKEEPER_MODEL_DIR=DIRECTORY python -m benchmarks.accuracy_rules [--cases FILE | --clones DIRECTORY]
 """
 
 import argparse
@@ -23,6 +23,7 @@ from benchmarks.scoring import (
 )
 from training.repositories import read_repository_file
 
+CASES_PATH = DATA_DIRECTORY / "rules.jsonl"
 KINDS_BY_LABEL = {
     "conflict": ("superseded-rule", "conflicting-rules"),
     "duplicate": ("duplicate-rule",),
@@ -37,8 +38,8 @@ class Scores(NamedTuple):
     wrong_side_count: int
 
 
-def score_cases(home: Path, *options: str) -> Scores:
-    cases = load_cases(DATA_DIRECTORY / "rules.jsonl")
+def score_cases(home: Path, *options: str, cases_path: Path = CASES_PATH) -> Scores:
+    cases = load_cases(cases_path)
     workspaces = [create_workspace(home, case["id"], case["files"]) for case in cases]
     warnings = _collect_rule_warnings(home, workspaces, *options)
     results = [
@@ -89,6 +90,7 @@ def _is_match(label: Record, finding: Record) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=Path, default=CASES_PATH, help="a JSON Lines file of labelled cases")
     parser.add_argument("--clones", type=Path, help="measure real files, from git directories at OWNER+NAME/*/")
     parser.add_argument("--no-model", action="store_true", help="measure what wording alone decides")
     arguments = parser.parse_args()
@@ -98,7 +100,7 @@ def main() -> None:
         if arguments.clones:
             print_real_warnings(home, arguments.clones, *options)
             return
-        scores = score_cases(home, *options)
+        scores = score_cases(home, *options, cases_path=arguments.cases)
     for name, counts in scores.groups.items():
         print(f"{name}: {counts}")
     print(f"wrong side first in {scores.wrong_side_count} of {scores.ordered_count} superseded-rule warnings")

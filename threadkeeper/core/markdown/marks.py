@@ -51,7 +51,8 @@ _OBSOLETE_STATUS_PATTERN = re.compile(
 _EXAMPLE_WORDS = r"""(?:
     (?:(?:good|bad|correct|incorrect|wrong|right|counter|usage|positive|negative)[\ _-]?)?(?:examples?|samples?)
     |good|bad|wrong|right|correct|incorrect|e\.g\.?|for\ example|for\ instance
-    |like\ this|not\ (?:like\ )?this|(?:write|say)\ this
+    |like\ this
+    |not\ (?:like\ )?this|(?:write|say)\ this
     |(?:正确|错误|正面|反面|好的?|坏的?|差的?)(?:示例|例子|示范|写法)
     |示例|范例|样例|例子|例如|比如|举例|正例|反例|正确|错误
 )"""
