@@ -6,7 +6,7 @@ import pytest
 from tests.support.commitments import ScriptedInference, check_commitments, create_context
 from tests.support.transcripts import ClaudeCodeThread
 from threadkeeper.core.directories import get_cache_directory, get_data_directory
-from threadkeeper.pipeline.commitment_backlog import BATCH_SIZE, Backlog
+from threadkeeper.pipeline.commitment_backlog import BATCH_SIZE, MIN_BATCH_SIZE, Backlog
 from threadkeeper.pipeline.commitments import update_commitments
 from threadkeeper.pipeline.threads.indexing import index_messages
 from threadkeeper.pipeline.threads.loading import load_threads
@@ -69,11 +69,11 @@ def test_an_interrupted_run_keeps_the_newest_results_and_marks_nothing_else(work
     for index in range(BATCH_SIZE):
         thread.add_exchange(f"Rename module number {index}.")
     thread.add_exchange(RULE)
-    inference.max_scored_count = BATCH_SIZE
+    inference.max_scored_count = MIN_BATCH_SIZE
     context = create_context(inference)
     assert [finding.fix.text for finding in check_commitments(workspace, context=context)] == [RULE]
     assert context.has_pending_work
-    assert get_backlog_size(workspace, inference) == 2
+    assert get_backlog_size(workspace, inference) == BATCH_SIZE + 2 - MIN_BATCH_SIZE
     inference.max_scored_count = None
     assert len(check_commitments(workspace, inference)) == 2
 

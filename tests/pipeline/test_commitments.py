@@ -402,3 +402,20 @@ def test_declining_an_offer_retracts_nothing(workspace, inference):
 def test_an_item_that_the_agent_already_had_is_a_hint(workspace, inference):
     ClaudeCodeThread(workspace).add_exchange(RULE, "Sorry, the project rules already say so.")
     assert [finding.severity for finding in check_commitments(workspace, inference)] == ["hint"]
+
+
+@pytest.mark.parametrize(
+    ("message", "reply", "severity"),
+    [
+        ("That is slow, don't.", "OK, I won't.", "hint"),
+        ("有点多余，去掉吧", "好，不用了。", "hint"),
+        ("Don't commit yet.", "OK, I won't.", "warning"),
+        ("Don't touch the lockfile either.", "OK, I won't.", "warning"),
+        ("No, the other file.", "Fixed.", "warning"),
+    ],
+)
+def test_an_objection_in_the_next_message_demotes_the_item(workspace, inference, message, reply, severity):
+    thread = ClaudeCodeThread(workspace)
+    thread.add_exchange(RULE)
+    thread.add_exchange(message, reply)
+    assert [finding.severity for finding in check_commitments(workspace, inference)] == [severity]

@@ -84,6 +84,8 @@ class Retraction(Struct, frozen=True, kw_only=True):
     timestamp: float
     text: str
     previous_request_id: str | None
+    is_objection: bool = False
+    """The message may withdraw the previous one, although its wording does not say what it withdraws."""
 
 
 class Commitment(Struct, frozen=True, kw_only=True):
@@ -159,6 +161,8 @@ class Assessment(Struct, frozen=True, kw_only=True):
     stating_rule: Statement | None = None
     stated_claims: tuple[int, ...] = ()
     """The indexes of the representative's claims that a file states, if it does not state all."""
+    is_disputed: bool = False
+    """The user's next message may have withdrawn it."""
     is_partial: bool = False
     """A file states a claim, or a part of one."""
     similar_rule: Statement | None = None

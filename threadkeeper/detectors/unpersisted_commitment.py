@@ -86,6 +86,8 @@ def _is_warning(family: list[Commitment], assessment: Assessment, environment: E
     is_stale = commitment.last_said_at < environment.first_run_time - thresholds.STALE_SECONDS
     if is_said_once and is_stale and commitment.is_trusted:
         return False
+    if assessment.is_disputed:
+        return False
     if assessment.similar_rule or (assessment.contradicting_rule and not assessment.is_rule_older):
         return False
     if commitment.occurrences[-1].is_recalled and not assessment.contradicting_rule:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from threadkeeper.core.commitments import Assessment, Commitment, Retraction, hash_text, normalize_text
 from threadkeeper.core.instructions import InstructionFile, Statement
 from threadkeeper.detectors.commitments import thresholds
 from threadkeeper.detectors.commitments.persistence import StatementIndex, Support
-from threadkeeper.detectors.commitments.retraction import is_retracted
+from threadkeeper.detectors.commitments.retraction import is_disputed, is_retracted
 from threadkeeper.inference.engine import Inference
 
 
@@ -36,7 +38,8 @@ class Assessor:
             if is_retracted(commitment, commitments, retractions, self._inference):
                 yield Assessment(commitment_id=commitment.id, state="retracted")
             else:
-                yield self._assess_persistence(commitment, commitments)
+                assessment = self._assess_persistence(commitment, commitments)
+                yield replace(assessment, is_disputed=is_disputed(commitment, retractions))
 
     def _assess_persistence(self, commitment: Commitment, commitments: Sequence[Commitment]) -> Assessment:
         index = self._get_index(None, commitment)
@@ -47,7 +50,8 @@ class Assessor:
         was_stated = commitment.persisted_at is None and index.was_deleted_after_saving(commitment.occurrences[-1])
         if commitment.state == "persisted" or was_stated:
             return Assessment(commitment_id=commitment.id, state="persisted")
-        rule = index.find_contradiction(commitment, support.missing_claims)
+        similar_rule = _confirm_similar_rule(support.similar_rule, commitment, commitments)
+        rule = None if similar_rule else index.find_contradiction(commitment, support.missing_claims)
         return Assessment(
             commitment_id=commitment.id,
             state="open",
@@ -58,7 +62,7 @@ class Assessor:
                 if claim not in support.missing_claims
             ),
             is_partial=bool(support.statements),
-            similar_rule=None if rule else _confirm_similar_rule(support.similar_rule, commitment, commitments),
+            similar_rule=similar_rule,
             contradicting_rule=rule,
             is_rule_older=rule is not None and self._is_older(rule, commitment),
             loaded_paths=tuple(

@@ -85,6 +85,8 @@ TEMPORARY_PATTERN = compile_pattern(
     r"\b(?:for (?:now|today|the moment|the next (?:\w+ )?(?:hours?|minutes))|(?:just )?this (?:one time|once)|just once"
     r"|(?:for|in) this (?:\w+ )?(?:task|run|batch|session|conversation|chat|pr|one|call|demo)|today only|temporarily"
     r"|this time|yet|until (?:the|i|we|tonight|tomorrow)|for the rest of|while i'm|prototype)\b",
+    r"\bfor this (?!repo|project|codebase|team|machine|workspace|client|app|service|and)\w+,|\bduring th(?:e|is)\b",
+    r"(?<![同作])期间|今回(?:だけ|は)",
     r"\b(?:remember|don't forget) to (?!.*\b(?:always|never|every|whenever|before)\b)",
     r"暂时|暫時|仅此一次|就这一?次|这一?[轮次回]先|今天先|本次|先[别不]|这一?[批轮]",
 )
@@ -127,6 +129,16 @@ DISMISSAL_PATTERN = compile_pattern(
     r"^\W*(?:[哎唉呃嗯额啊哦那]\W*)*(?:算了|别了|不用了|不要了)|开玩笑|照[常旧]|(?:保持|恢复)原[样来]|另一个项目|发错",
 )
 """The user withdraws their previous message, if this one is short."""
+_OBJECTION_PATTERN = compile_pattern(r"\b(?:no|nah|nope|don't|dont|stop|too \w+ing|skip|leave)\b", r"[别不]|去掉|算了")
+_ADDITION_PATTERN = compile_pattern(r"\b(?:either|also|and (?:don't|no))\b", r"也|还有|另外")
+_REVERSAL_PATTERN = compile_pattern(
+    r"\bsecond thoughts?\b|^\W*(?:\w+\W+)?actually,? (?:no|don't)\b", r"还是[别不]|说[反错]了"
+)
+_CESSATION_PATTERN = compile_pattern(
+    r"\b(?:i won't|back to|keeping|i'll (?:leave|stop|drop|skip)|no change|as (?:before|is|it was)|without"
+    r"|forgotten)\b",
+    r"不.{0,6}了|保持|照旧|恢复|取消",
+)
 RECONSIDERATION_PATTERN = compile_pattern(
     r"\b(?:actually|on second thoughts?|after all|(?:go|switch|going) back to|no longer|i was wrong|wait|turns out"
     r"|no need|(?:don't|dont) (?:need|have) to|you can stop|second thought|too (?:annoying|much|noisy|slow"
@@ -174,6 +186,16 @@ def is_withdrawal(message: str) -> bool:
     """Return whether the wording of `message` alone withdraws the user's previous message."""
     is_short = len(message.encode(errors="replace")) <= _MAX_DISMISSAL_BYTES
     return bool(RETRACTION_PATTERN.search(message) or (is_short and DISMISSAL_PATTERN.search(message)))
+
+
+def is_objection(message: str, reply: str) -> bool:
+    """Return whether `message` is a brief objection, after which the agent says in `reply` that it stops something."""
+    if max(len(text.encode(errors="replace")) for text in (message, reply)) > _MAX_DISMISSAL_BYTES:
+        return False
+    if any(pattern.search(message) for pattern in (STANDING_PATTERN, TEMPORARY_PATTERN, _ADDITION_PATTERN)):
+        return False
+    is_confirmed = _OBJECTION_PATTERN.search(message) and _CESSATION_PATTERN.search(reply)
+    return bool(is_confirmed or _REVERSAL_PATTERN.search(message))
 
 
 def has_content(sentence: str) -> bool:

@@ -50,6 +50,15 @@ def _is_own_joke(retraction: Retraction, commitments: Sequence[Commitment]) -> b
     return is_joke(retraction.text) and any(retraction.request_id in item.request_ids for item in commitments)
 
 
+def is_disputed(commitment: Commitment, retractions: Sequence[Retraction]) -> bool:
+    """Return whether the user objected directly after they last said `commitment`."""
+    request_id = commitment.occurrences[-1].request_id
+    return any(
+        item.is_objection and item.previous_request_id == request_id and _can_retract(item, commitment)
+        for item in retractions
+    )
+
+
 def _names_subject(text: str, claim: str) -> bool:
     """Return whether `text` withdraws `claim` by name, as "forget the tabs thing" does."""
     match = phrases.RETRACTION_PATTERN.search(text)

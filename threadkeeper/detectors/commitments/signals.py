@@ -71,11 +71,15 @@ _DEFECT_PATTERN = compile_pattern(
     r"报错|報錯|错误|錯誤|失败|问题|問題|修复|不了",
 )
 _INQUIRY_PATTERN = compile_pattern(
-    r"^\W*(?:do (?:you|i|we)|does|should (?:i|we)|is (?:it|there)|are (?:you|there)|how (?:do|can|would)|what if)\b",
-    r"^\W*(?:是不是|要不要|该不该|怎么才能|如何)",
+    r"^\W*(?:do (?:you|i|we)|does|should (?:i|we)|is (?:it|there)|are (?:you|there)|how (?:do|can|would)"
+    r"|what if|imagine|suppose)\b",
+    r"^\W*(?:是不是|要不要|该不该|怎么才能|如何|假如|假设)|在哪[^，。]{0,6}$",
 )
 _JOKE_PATTERN = compile_pattern(
-    r"\b(?:lol|lmao|(?:ha){2,}|jk)\b|(?<!\S)/s$|[😂🤣🙃😜🤡😆😏]|哈{2,}|笑死|狗头",
+    # Laughter that opens a message reacts to the previous reply.
+    r"(?<=....)(?:\b(?:lol|lmao|(?:ha){2,}|jk)\b|哈{2,})|(?<!\S)/s$|[😂🤣🙃😜🤡😆😏]|笑死|狗头|开玩笑|谁再",
+    r"(?<!not )\b(?:kidding|joking)\b|\bwhoever\b|^\W*(?:sure|yes|yeah),? (?:go ahead and|please) (?:always|never)\b",
+    r"[.…] *(?:actually,? no|no,? wait|wait,? no)\b",
     r"^\W*oh,? (?:great|brilliant|wonderful|perfect|lovely|sure)\b|^\W*if (?:this|it|that) \w+.{0,40}\bi'(?:m|ll)\b",
 )
 _TASK_OBJECT_PATTERN = compile_pattern(
@@ -88,7 +92,11 @@ _QUESTION_PATTERN = compile_pattern(r"[?？吗嗎呢]\W*$")
 _RESOLUTION_PATTERN = compile_pattern(
     r"\bi(?:'m|'ve| am| have| can| will|'ll) (?:never|always)\b", r"^(?![^你]*你).*(?:再也不|我以后)"
 )
-_QUOTATION_PATTERN = compile_pattern(r"(?:^|\n)>|[:：] ?(?:\"[^\"]{30,}\"|“[^”]{12,}”|「[^」]{12,}」)|[:：] ?…")
+_QUOTATION_PATTERN = compile_pattern(
+    r"(?:\b(?:says?|wrote)|发来的?|写着)[:：]",
+    r"(?:^|\n)>|[:：] ?(?:\"[^\"]{30,}\"|“[^”]{12,}”"
+    r"|「[^」]{12,}」)|[:：] ?…",
+)
 _REQUEST_PATTERNS = {
     "universal": _UNIVERSAL_PATTERN,
     "directive": _DIRECTIVE_PATTERN,
