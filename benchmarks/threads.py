@@ -29,7 +29,8 @@ STATUS = [sys.executable, "-c", "from threadkeeper.cli.main import main; main()"
 INDEX = [
     sys.executable,
     "-c",
-    "from threadkeeper.pipeline.threads.loading import *; c = Context(); index_messages(c, load_threads(c, None))",
+    "from threadkeeper.pipeline.threads.indexing import *; from threadkeeper.pipeline.threads.loading import *;"
+    "c = Context(); index_messages(c, load_threads(c, None))",
 ]
 BARE_PYTHON = [sys.executable, "-c", "import json, sqlite3"]
 DECODE_SCRIPT = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
@@ -85,10 +86,17 @@ class Runner:
         process = subprocess.run(
             launcher, env=self.environment, cwd=self.state_directory.parent, stdout=subprocess.PIPE
         )
-        wait_status, cpu_seconds, peak_size = map(float, process.stdout.split())
-        if wait_status:
-            raise click.ClickException(f"`{shlex.join(command)}` ended with wait status {wait_status:.0f}")
-        return Usage(cpu_seconds, peak_size * (1 if sys.platform == "darwin" else 1024) / MEGABYTE)
+        exit_code, usage = parse_launch_output(process.stdout)
+        if exit_code:
+            raise click.ClickException(f"`{shlex.join(command)}` ended with exit code {exit_code}")
+        return usage
+
+
+def parse_launch_output(output: str | bytes) -> tuple[int, Usage]:
+    """Return the exit code and the usage that `LAUNCH_SCRIPT` printed."""
+    wait_status, cpu_seconds, peak_size = map(float, output.split())
+    peak_megabytes = peak_size * (1 if sys.platform == "darwin" else 1024) / MEGABYTE
+    return os.waitstatus_to_exitcode(int(wait_status)), Usage(cpu_seconds, peak_megabytes)
 
 
 def create_thread(builder: type[TranscriptBuilder], home: Path, name: str = "thread") -> TranscriptBuilder:
