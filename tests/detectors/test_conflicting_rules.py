@@ -56,6 +56,7 @@ def test_negation_in_a_heading_counts():
         "## packages/cli\n- Call `sys.exit`.\n## packages/core\n- Never call `sys.exit`.\n",
         "- Use npm. (No longer true, see below.)\n- Use pnpm.\n",
         "Write this:\n> Retry 3 times.\n\nNot this:\n> Retry 5 times.\n",
+        "# Changelog\n## 2026-03-01\n- Coverage: 95%\n## 2026-04-01\n- Coverage: 98%\n",
         "Locally:\n- Run migrations.\n\nIn production:\n- Never run migrations.\n",
         "- ~~Use npm.~~\n- Use pnpm.\n",
         "- Use pnpm.\n## History\n- Use npm.\n",
@@ -129,6 +130,7 @@ def test_id_survives_edits_elsewhere():
         ("Exception: design reviews get long replies.", CONTRADICTION, 0),
         ("Write long replies about exceptions to the caller.", CONTRADICTION, 1),
         ("Write long replies unless I ask.", CONTRADICTION, 1),
+        (f"Write long replies now, {'about each table and column, ' * 12}in full.", CONTRADICTION, 0),
         ("We used to want long replies.", CONTRADICTION, 0),
     ],
 )

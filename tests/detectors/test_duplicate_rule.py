@@ -15,6 +15,7 @@ def test_repeated_sentence_is_one_finding_that_removes_a_later_copy():
     "text",
     [
         f"{RULE}## Checklist\n{RULE}",
+        f"## 变更记录\n### 2026-03-01\n{RULE}### 2026-04-01\n{RULE}",
         f"## Frontend\n{RULE}## Backend\n{RULE}",
         f"To add a sensor:\n{RULE}\nTo add a protocol:\n{RULE}",
         "- If the build fails, stop. Print the log.\n- If a test hangs, wait. Print the log.\n",

@@ -102,6 +102,9 @@ RECAP_TITLE_PATTERN = compile_pattern(
     r"清单|检查[表项]|自查|自检|总结|小结|速查|摘要|要点|再次|重申|回顾|概[述览要]|快速(?:开始|参考)|(?:提交|合并"
     r"|发布|收工)前",
 )
+LOG_TITLE_PATTERN = compile_pattern(
+    r"change ?log|release notes|(?:update|work|progress) log", r"(?:变更|更新|修改|修订|版本)(?:记录|日志)(?!\w)"
+)
 RECAP_PATTERN = compile_pattern(
     r"^\W*(?:again|to repeat)|as (?:noted|stated|mentioned|said)|bears repeating|see (?:above|below)",
     r"再次(?:强调|提醒)|重申|再说一遍|如[前上]所述|见[上下]文",

@@ -218,6 +218,16 @@ class Rule:
         return self.has_phrase(phrases.RECAP_PATTERN) or any(map(phrases.RECAP_TITLE_PATTERN.search, self.titles))
 
     @cached_property
+    def is_log_entry(self) -> bool:
+        """Whether it is a dated entry of a changelog, which stays true when a later entry differs."""
+        is_dated = any(map(find_dates, (self.text, *self.titles)))
+        return is_dated and any(map(phrases.LOG_TITLE_PATTERN.search, self.titles))
+
+    @cached_property
+    def byte_count(self) -> int:
+        return len(self.text.encode())
+
+    @cached_property
     def is_directive(self) -> bool:
         return self.has_negative_title or self.has_phrase(phrases.DIRECTIVE_PATTERN)
 

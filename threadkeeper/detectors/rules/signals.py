@@ -23,12 +23,15 @@ type _Signal = tuple[bool, float]
 
 def can_conflict(first: Rule, second: Rule) -> bool:
     is_override = first.is_override != second.is_override
-    return have_same_reach(first.statement, second.statement) and not is_override
+    is_log = first.is_log_entry and second.is_log_entry
+    return have_same_reach(first.statement, second.statement) and not (is_override or is_log)
 
 
 def can_duplicate(first: Rule, second: Rule) -> bool:
     """A recap repeats rules on purpose, and so does the index of memory files."""
-    is_deliberate = any(rule.is_recap or rule.is_on_demand or rule.statement.is_lead_in for rule in (first, second))
+    is_deliberate = any(
+        rule.is_recap or rule.is_log_entry or rule.is_on_demand or rule.statement.is_lead_in for rule in (first, second)
+    )
     has_content = all(len(rule.terms) >= thresholds.MIN_TERM_COUNT or rule.is_directive for rule in (first, second))
     return has_content and not is_deliberate and can_remove_either(first.statement, second.statement)
 
@@ -141,10 +144,9 @@ def _list_restriction_signals(first: Rule, second: Rule) -> Iterable[_Signal]:
         (second.has_phrase(phrases.ADDITION_PATTERN), thresholds.ADDITION_WEIGHT),
         (_are_nearby(first, second) and not is_update, thresholds.NEARBY_WEIGHT),
         (first.is_reference and second.is_reference and not is_update, thresholds.REFERENCE_WEIGHT),
-        (
-            any(len(rule.text.encode()) > thresholds.MAX_SIMPLE_RULE_BYTES for rule in (first, second)),
-            thresholds.LONG_RULE_WEIGHT,
-        ),
+        (first.byte_count > thresholds.MAX_SIMPLE_RULE_BYTES, thresholds.LONG_RULE_WEIGHT),
+        (second.byte_count > thresholds.MAX_SIMPLE_RULE_BYTES, thresholds.LONG_RULE_WEIGHT),
+        (first.byte_count + second.byte_count > thresholds.MAX_PAIR_BYTES, thresholds.TRUNCATION_WEIGHT),
         (
             first.section != second.section
             and any(rule.has_phrase(phrases.ANAPHORA_PATTERN) for rule in (first, second)),

@@ -45,6 +45,8 @@ HISTORY_WEIGHT = -3.0
 ADDITION_WEIGHT = -1.5
 NEARBY_WEIGHT = -2.5
 LONG_RULE_WEIGHT = -1.0
+TRUNCATION_WEIGHT = -4.0
+"""The model reads only a part of so long a pair, and its words and numbers differ by chance."""
 CONFLICT_SIZE_WEIGHT = -1.0
 
 # Signals against a duplicate.
@@ -72,6 +74,7 @@ SMALL_RULE_COUNT = 15
 LARGE_RULE_COUNT = 110
 """A size weight applies to the logarithm of the number of rules, within these two bounds."""
 MAX_SIMPLE_RULE_BYTES = 150
+MAX_PAIR_BYTES = 360
 MIN_SUBJECT_OVERLAP = 0.15
 MAX_SHARED_CONDITION_RATIO = 0.2
 NEARBY_STATEMENT_COUNT = 2
