@@ -31,7 +31,7 @@ from threadkeeper.core.notes import Note, Source
 from threadkeeper.inference.architecture import HIDDEN_SIZE
 from threadkeeper.inference.model_files import compute_model_version
 from threadkeeper.memory.blocks import compute_id
-from threadkeeper.memory.files import NoteFile
+from threadkeeper.memory.files import NoteFile, get_notes_path
 from threadkeeper.memory.phrases import extract_claim
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.note_index import NoteIndex
@@ -87,11 +87,14 @@ def measure_memory(workspace: Path, note_count: int) -> None:
     texts = generate_texts(note_count)
     measure_hook("hook, no notes", workspace, texts)
     write_notes(str(workspace), texts)
-    measure_command("search --no-model after an edit", "search", "--no-model", texts[0])
+    measure_command("search --no-model with no index", "search", "--no-model", texts[0])
     store_random_embeddings(texts)
     for options in (["--no-model"], []):
         usages = [measure_process([*COMMAND, "search", *options, text]) for text in texts[:SEARCH_RUN_COUNT]]
         print(f"{' '.join(['search', *options]):<40}{get_median_usage(usages)}")
+    path = Path(get_notes_path(str(workspace)))
+    path.write_bytes(path.read_bytes().replace(b"module7[", b"module7 and its tests[", 1))
+    measure_command("search after an edit of one note", "search", "which module has tests")
     measure_hook("hook", workspace, texts)
     measure_command("list", "list")
     ClaudeCodeThread(workspace).add_exchange("Remember: always use pnpm.", "Saved to my memory.")

@@ -43,6 +43,8 @@ class Note(Struct, frozen=True, kw_only=True, omit_defaults=True):
     sources: tuple[Source, ...] = ()
     """Oldest first."""
     commitment_ids: tuple[str, ...] = ()
+    directories: tuple[str, ...] = ()
+    """The directories other than `project` in which it was said. If one of them is excluded, so is the note."""
     is_profiled: bool = False
     """A profile entry was created for it. If the user deletes that entry, no new one is created."""
     is_edited: bool = False

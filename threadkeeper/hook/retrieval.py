@@ -66,7 +66,7 @@ def _can_inject(call: HookCall, row: sqlite3.Row) -> bool:
         not row["is_active"]
         or row["is_stated"]
         or call.project in origins
-        or any(is_excluded_path(origin, call.settings.exclude) for origin in origins)
+        or any(is_excluded_path(path, call.settings.exclude) for path in (*origins, *json.loads(row["directories"])))
         or not call.can_receive(row["principal"], thread_ids)
         or call.store.deliveries.get_delivery_time(thread_id, f"note {row['id']}")
     ):

@@ -14,6 +14,8 @@ _QUERY_BLOCK_SIZE = 256
 # Few candidates give no reliable average, so it includes this many unrelated ones.
 _PRIOR_COUNT = 4
 _UNRELATED_ALIGNMENT = 0.2
+# One token often carries the topic of a short query.
+_BEST_TOKEN_WEIGHT = 0.25
 _HAN = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD_PATTERN = re.compile(rf"[^\W_{_HAN}]+")
 _HAN_TERM_PATTERN = re.compile(rf"(?=([{_HAN}]{{2}}|(?<![{_HAN}])[{_HAN}]))")
@@ -82,9 +84,9 @@ def align_tokens(query: bytes, candidates: Sequence[bytes]) -> list[float]:
         return [0.0] * len(candidates)
     query_signs = _unpack_signs(query)
     products = (np.einsum("ij,kj->ik", query_signs, _unpack_signs(candidate)) for candidate in candidates)
-    scores = np.array([product.max(1, initial=0).mean() for product in products]) / HIDDEN_SIZE
-    baseline = (scores.sum() + _PRIOR_COUNT * _UNRELATED_ALIGNMENT) / (len(scores) + _PRIOR_COUNT)
-    centered: list[float] = (scores - baseline).tolist()
+    scores = np.array([product.max(1, initial=0) for product in products]) / HIDDEN_SIZE
+    scores -= (scores.sum(0) + _PRIOR_COUNT * _UNRELATED_ALIGNMENT) / (len(scores) + _PRIOR_COUNT)
+    centered: list[float] = ((1 - _BEST_TOKEN_WEIGHT) * scores.mean(1) + _BEST_TOKEN_WEIGHT * scores.max(1)).tolist()
     return centered
 
 

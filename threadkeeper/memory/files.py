@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from threadkeeper.core.errors import UnreadableFileError
@@ -49,8 +49,8 @@ def build_empty_text(project: str) -> str:
     return "\n\n".join([title, _GUIDE, *headings, _SOURCES_HEADING]) + "\n"
 
 
-class NoteFile:
-    """The notes of one project, or the profile. Its methods change a draft, which `list_changes` returns."""
+class NoteBlocks:
+    """A notes file that is split into blocks, of which none is parsed yet."""
 
     def __init__(self, project: str, path: str | None = None) -> None:
         self.project = project
@@ -59,11 +59,27 @@ class NoteFile:
         self.modified_at = 0.0 if self.content is None else os.stat(self.path).st_mtime
         self.text = build_empty_text(project) if self.content is None else _decode_notes(self.path, self.content)
         self.blocks = split_blocks(self.text, project)
-        self.sources: dict[str, Source] = {
+
+    def get_line_numbers(self) -> dict[str, int]:
+        """Return the first line of each block, by key."""
+        line_counts = (block.text.count("\n") for block in self.blocks.values())
+        return dict(zip(self.blocks, itertools.accumulate(line_counts, initial=1), strict=False))
+
+    def parse_sources(self, labels: Iterable[str]) -> dict[str, Source]:
+        blocks = ((label, self.blocks[label]) for label in labels if label in self.blocks)
+        return {
             label: source
-            for label, block in self.blocks.items()
+            for label, block in blocks
             if block.kind == "footnote" and (source := markup.parse_source(block.text))
         }
+
+
+class NoteFile(NoteBlocks):
+    """The notes of one project, or the profile. Its methods change a draft, which `list_changes` returns."""
+
+    def __init__(self, project: str, path: str | None = None) -> None:
+        super().__init__(project, path)
+        self.sources = self.parse_sources(self.blocks)
         parsed = (
             markup.parse_note(block.text, key, project, self.sources)
             for key, block in self.blocks.items()
@@ -84,11 +100,6 @@ class NoteFile:
         while note_id in self.merged_ids:
             note_id = self.merged_ids[note_id]
         return note_id
-
-    def get_line_numbers(self) -> dict[str, int]:
-        """Return the first line of each block, by key."""
-        line_counts = (block.text.count("\n") for block in self.blocks.values())
-        return dict(zip(self.blocks, itertools.accumulate(line_counts, initial=1), strict=False))
 
     def save_note(self, note: Note) -> None:
         """Add `note`, or replace the note with its ID. An unchanged text keeps its bytes."""

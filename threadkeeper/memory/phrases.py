@@ -23,21 +23,71 @@ _CHANGE_PATTERN = compile_pattern(
     r"|(?:the|a|our|my) new \w+(?= is|,)"
     r"|moved|migrated|switched|changed|renamed|replaced|(?:up|down)graded|dropped|retired|bumped|raised|lowered|pushed"
     r"|relocated|rescheduled|reduced|increased|extended|shortened|deprecated|decommissioned|shut down|has left"
+    r"|left the \w+|resigned|swapped|ditched|relaxed|tightened|doubled|halved|postponed|reverted|ported|rewr[io]t\w+"
+    r"|(?:went|gone) (?:up|down|back)|back (?:on|to)|switching|moving to|"
+    r"(?:starting|effective|since) (?:\w+ )?\w*(?:day|week|month|year|sprint|immediately)|(?:have|has|got) a new"
+    r"|now (?!that|i\b|we\b)[a-z]+s|used to|\w+ed (?:\w+ )?to (?=\d)|slipped|delayed|(?:is|are) (?:history|gone|dead"
+    r"|out|off)"
     r"|cancell?ed|abandon(?:ed|ing)|called off|g[ai]ven? up|giving up|shelved|scrapped)\b",
     r"\bnow\s*(?:[.,;!]|$)|^\W*(?:\w+ )?(?:update|change|correction|heads[ -]up)\s*[:,]",
-    r"[改换迁搬挪调切升降提推移整长短宽][成到为用回去至]|不再|已经?(?:改|换|迁|搬|停|下线)|[改换搬变].{0,4}了|接手|更正",
+    r"[改换迁搬挪调切升降提推移整长短宽][成到为用回去至]|不再|已经?(?:改|换|迁|搬|停|下线)|[改换搬变].{0,4}了|接手"
+    r"|更正",
     r"现在(?:是|用|在|由|改|归|跟|住|叫)|[升降]级了|不[用做考学搞]了|放弃|取消了|搁置|离职|下线",
+    r"调走|转岗|跳槽|辞职了|停用|弃用|废弃|放宽|收紧|[涨减增缩延][到至成]|新(?:规定|要求|政策|的.{1,6}是)|不在.{1,8}了"
+    r"|(?:周|月|今天|年)起|现在.{1,16}了|戒了|接下来[是由]|[涨降]价",
 )
 _FACT_PATTERN = compile_pattern(
     r"\b(?:we (?!(?:need|should|can|could|will|want|might)\b)\w+|our \w+)\b",
     r"(?:我们|咱们|公司|团队)(?!先|来|继续|需要|现在要|试|看|开始|一起)",
 )
-_OBLIGATION_PATTERN = compile_pattern(r"\b(?:always|never|must)\b|一律|永远|必须|禁止")
+_OBLIGATION_PATTERN = compile_pattern(
+    r"(?<!should )\b(?:always|never)\b(?! \w+s\b)|\bmust (?:always|never|not)\b|\byou must\b|\byou (?:can't|cannot"
+    r"|may not|shouldn't)\b|\bnot allowed\b",
+    r"一律|永远|必须|禁止|严禁|不[准许]|统一",
+)
+_TASK_PATTERN = compile_pattern(
+    r"(?:^|[,.;:] )(?:(?:so|please|now|just) )*(?:(?:can|could|would) you|let's|(?:have|take) a look"
+    r"|(?:fix|update|add|check|mock|implement|remove|delete|rename|move|open|find|book|cancel|revert|rebase|ignore|make"
+    r"|bump|debug|investigate|rerun|adjust) (?:the|this|that|these|it|them|an?)\b|tell (?!me)\w+\W*$)"
+    r"(?!.*\b(?:always|never|whenever|every|each|before|after|when|first|any|instead|from now|going forward)\b)",
+    r"(?:[改修查看加调补删跑]一?下|实现一下|优化一下|看看|查查|加上|加个"
+    r"|一声)(?<!问我一声)(?<!我说一声)[^，。]{0,6}\W*$",
+)
+"""A clause that requests one action."""
+_DECLARATIVE_PATTERN = compile_pattern(
+    r"(?:^|[,.:;] )(?!(?:it|that|this|there|what|which|these|those|they)\b)(?:\S*\w ){1,7}?"
+    r"(?:is|are|has|lives?|go(?:es)? (?:to|in\w*|through)|runs? (?:on|in|at)"
+    r"|uses?|owns?|needs|belongs?|means|(?:ships?|happens?|starts?|stays?|comes?|sits?) (?:on|in|at|with|from|every)"
+    r"|gets? \w+ed|handles|holds|requires?|supports?|takes)\b",
+    r"(?:^|[，。])(?![这那把帮请])[^，。]{2,16}(?<![还但不就可于])(?:是|用的|放在|归|负责|叫|都|只)",
+)
+"""A clause with a named subject and a verb of state."""
+_PROBLEM_PATTERN = compile_pattern(
+    r"\b(?:(?:is|are|'s) (?:\w+ )?(?:too|broken|blank|down|empty|null|missing|wrong|slow|stuck|failing|throwing"
+    r"|misaligned)"
+    r"|fails|failed|crash\w+|(?:not|n't) work\w*|nothing \w+s|froze|broke|pending|exception|bug)\b",
+    r"报错|白屏|崩了|挂了|失败|打不开|不生效|没反应|[乱慢卡]了",
+)
 _QUESTION_PATTERN = compile_pattern(r"(?:[?？]|[吗呢][。]?)\W*$")
 _JOKE_PATTERN = compile_pattern(
     r"(?<!not )(?<!no )\b(?:kidding|joking|j/?k)\b|(?<=\s)/s\W*$|(?<![没是])开个?玩笑|逗你|狗头|说笑",
+    r"\b(?:only joking|not (?:being )?serious|messing with you|sarcas(?:m|tic)|(?:that's|was|just) a joke)\b",
+    r"[.,(] ?\(?(?:not really|i wish|as if|yeah,? right)\W*$",
+    r"(?<=\s)[;:]-?[p)]\W*$|[😉🙃😏🤡😛]|\bxd\W*$|别当真|闹着玩|说着玩|骗你的|滑稽|\(doge|（doge|\bh{3,}\b|2333",
+    # A threat that the user makes about themselves is hyperbole.
+    r"\b(?:if|one more)\b.{0,60}\b(?:again|more)\b.{0,12}\bi(?:'m| am| will|'ll) (?!want|need|ask|tell|let)",
+    r"\bi swear\b.{0,8}\bif\b|再[^，。]{1,12}，?我就(?!要求|告诉|会告诉)",
     # Laughter that opens a message answers the previous one.
     r"(?<=.{12})(?:\b(?:lol|lmao|rofl|(?:ha){2,}h?)\b|哈哈|笑死|[😂🤣😹😜😝🤪😆])",
+)
+_AMUSEMENT_PATTERN = compile_pattern(
+    r"^\W*(?:(?:ha)+h?|heh(?:e)*|lol|lmao)\b|\b(?:good one|nice try|very funny|tempting|(?:as|that's|it's) a joke"
+    r"|you(?:'re| are) (?:joking|kidding))\b",
+    r"^\W*(?:哈哈|嘿嘿|噗)|玩笑|说笑|真幽默|段子|[😂🤣😆😹]",
+)
+"""A reply that takes the request for a joke."""
+_ACCEPTANCE_PATTERN = compile_pattern(
+    r"\b(?:noted|understood|got it|will do|fair|sorry|you're right|from now on)\b|明白|收到|记住|记下|抱歉|以后"
 )
 TIME_BOUND_PATTERN = compile_pattern(
     r"\b(?:until|deadline|this (?:week|month|quarter|sprint)|next (?:week|month|quarter)|for the time being)\b",
@@ -49,16 +99,19 @@ _PROJECT_SCOPE_PATTERN = compile_pattern(
 )
 _KIND_PATTERNS: dict[NoteKind, re.Pattern[str]] = {
     "goal": compile_pattern(
-        r"\b(?:(?:my|our|the) (?:\w+ )?(?:goal|aim|target|priority|focus)|(?:i'm|i am|we're|we are) (?:aiming|training"
+        r"\b(?:(?:my|our|the) (?:\w+ )?(?:goal|aim|target(?= is| for)|priority|focus)|(?:i'm|i am|we're"
+        r"|we are) (?:aiming|training"
         r"|preparing|studying|working towards?)|(?:i|we) (?:plan|aim|intend) to)\b",
         r"目标|我们?(?:打算|计划)|备考|我正?在准备",
     ),
     "identity": compile_pattern(
         r"\b(?:i(?:'m| am) (?:an?|the|on|from|based|new to|allergic|vegetarian|vegan|dyslexic|colou?r-?blind|now)"
-        r"|my (?:name|time ?zone|laptop|machine|computer|editor|shell|native|background|job|role"
+        r"|my (?:name|time ?zone|laptop|machine|computer|editor|shell|native|background|job|role|pronouns|phone"
+        r"|keyboard|os"
         r"|(?:first|second) language)"
         r"|i(?:'ve| have)? (?:live|moved to|relocated|speak|work (?:at|for|from|as|on an?))|call me)\b",
-        r"我(?:现在)?(?:是(?!说|想|要)|叫|住|来自|搬|人在)|叫我|我的?(?:名字|时区|电脑|笔记本|母语|编辑器)|我对.{1,8}过敏|色[盲弱]",
+        r"我(?:现在)?(?:是(?!说|想|要)|叫|住|来自|搬|人在)|叫我|我的?(?:名字|时区|电脑|笔记本|母语|编辑器)"
+        r"|我对.{1,8}过敏|色[盲弱]",
     ),
     "preference": compile_pattern(
         r"\bi(?: \w+)? (?:prefer|like|hate|dislike|can't stand)\b|\bi'd rather\b"
@@ -69,9 +122,23 @@ _KIND_PATTERNS: dict[NoteKind, re.Pattern[str]] = {
         r"我(?:个人|比较|更|不)?(?:喜欢|偏好|习惯|讨厌)|我(?:平时|一般|通常|从不|不[吃喝])|回答|回复|跟我说|所有项目",
     ),
 }
+_FIRST_PERSON_PATTERN = compile_pattern(
+    r"(?:^|[,.:] )i(?:'m| am) (?!(?:not )?(?:\w+ing|sure|sorry|done|back|tired|fine|ok|confused|afraid)\b)",
+    r"(?:^|[,.:] )i(?:'ve| have) (?:never|been \w+ing for)\b|(?:^|[,.:] )my \w+(?:'s \w+)? (?:is|are)\b",
+    r"(?:^|[,.:] )i (?:only |mostly |can't |don't )?(?:work|use|read|write|code|study|teach|drive|cycle|play|own"
+    r"|eat)\b",
+    r"(?:^|[，。])我(?:每[天周年月]|用的|从来?没|没学过|不[会懂熟]|只[会用]|有(?!个?问题)|在.{1,10}(?:工作|上班|读))",
+)
+"""The user describes themselves, in words that `_KIND_PATTERNS` does not list."""
 _LESSON_FRAME_PATTERN = re.compile(
     r'^The user said: "(.*)" The agent agreed: "(.*)"$|^用户说：“(.*)” 助手答应：“(.*)”$', re.DOTALL
 )
+_WEEKDAY_PATTERNS = [
+    compile_pattern(rf"\b{english}days?\b|(?<![两二三四])每?(?:周|星期|礼拜)[{chinese}](?![次个下])")
+    for english, chinese in zip(
+        ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun"), (*"一二三四五六", "日天"), strict=True
+    )
+]
 _FILLER_PATTERN = compile_pattern(
     r"\b(?:from (?:now|here) on|(?:going|moving) forward|by the way|btw|fyi|please|keep (?:that|this) in mind"
     r"|i(?:'ve)? (?:already )?told you(?: before)?|remember(?: that| this)?(?=\s*(?:[,.:!]|$)))\b[,:]?",
@@ -81,7 +148,8 @@ _FILLER_PATTERN = compile_pattern(
 
 
 def classify_kind(text: str) -> NoteKind:
-    kind: NoteKind = next((kind for kind, pattern in _KIND_PATTERNS.items() if pattern.search(text)), "project")
+    default: NoteKind = "identity" if _FIRST_PERSON_PATTERN.search(text) else "project"
+    kind = next((kind for kind, pattern in _KIND_PATTERNS.items() if pattern.search(text)), default)
     return kind if kind == "goal" or not _PROJECT_SCOPE_PATTERN.search(text) else "project"
 
 
@@ -107,8 +175,37 @@ def is_question(sentence: str) -> bool:
     return _QUESTION_PATTERN.search(sentence) is not None
 
 
-def is_joke(text: str) -> bool:
-    return _JOKE_PATTERN.search(text) is not None
+def is_declarative(text: str) -> bool:
+    return _DECLARATIVE_PATTERN.search(text) is not None
+
+
+def is_task(text: str) -> bool:
+    """Return whether `text` requests one action or reports a defect."""
+    return bool(_TASK_PATTERN.search(text) or _PROBLEM_PATTERN.search(text))
+
+
+def is_joke(text: str, reply: str = "") -> bool:
+    """Return whether the wording of `text`, or the agent's `reply` to it, marks it as a joke."""
+    return bool(
+        _JOKE_PATTERN.search(text) or (_AMUSEMENT_PATTERN.search(reply) and not _ACCEPTANCE_PATTERN.search(reply))
+    )
+
+
+def starts_with_rule(text: str) -> bool:
+    """Return whether the first clause of `text` is worded as a rule, and has no marker of a joke."""
+    clause = re.split(r"[.,!。，！]", text, maxsplit=1)[0]
+    return RULE_PATTERN.search(clause) is not None and not is_joke(clause)
+
+
+def collect_weekdays(text: str) -> set[int]:
+    """Return the weekdays that `text` names, with 0 for Monday."""
+    return {index for index, pattern in enumerate(_WEEKDAY_PATTERNS) if pattern.search(text)}
+
+
+def remove_weekdays(text: str) -> str:
+    for pattern in _WEEKDAY_PATTERNS:
+        text = pattern.sub(" ", text)
+    return text
 
 
 def remove_frame(text: str) -> str:

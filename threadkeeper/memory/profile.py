@@ -26,6 +26,8 @@ def refresh_profile(profile: NoteFile, file: NoteFile) -> None:
         for note in cited:
             if note.state == "superseded":
                 file.save_note(replace(note, is_profiled=False))
+        directories = {*entry.directories, *(path for note in current for path in (note.project, *note.directories))}
+        entry = replace(entry, directories=tuple(sorted(directories)))  # noqa: PLW2901
         if entry.is_edited:
             profile.save_note(replace(entry, sources=sources))
         elif sources:

@@ -32,13 +32,17 @@ class NotePair(NamedTuple):
         is_similar = self.similarity >= thresholds.CLOSE_SIMILARITY
         if not phrases.announces_change(self.newer.text):
             return is_similar and min(contradictions) >= thresholds.CONTRADICTION
-        return statistics.fmean(contradictions) >= (
-            thresholds.CLOSE_CONTRADICTION if is_similar else thresholds.ANNOUNCED_CONTRADICTION
-        )
+        minimum = thresholds.CLOSE_CONTRADICTION if is_similar else thresholds.ANNOUNCED_CONTRADICTION
+        if phrases.reports_change(self.newer.text) and not phrases.is_task(self.newer.text):
+            if _changes_weekday(self.older.text, self.newer.text, self.similarity):
+                return True
+            if self.similarity >= thresholds.MIN_SIMILARITY:
+                minimum = thresholds.CLOSE_REPORTED_CONTRADICTION if is_similar else thresholds.REPORTED_CONTRADICTION
+        return statistics.fmean(contradictions) >= minimum
 
     def select_survivor(self) -> Note | None:
         """Return the note that says all that the other says, if one does. The user's own wording always survives."""
-        is_similar = self.similarity >= thresholds.CLOSE_SIMILARITY
+        is_similar = self.similarity >= thresholds.DUPLICATE_SIMILARITY
         is_mutual = min(self.forward.entailment, self.backward.entailment) >= (
             thresholds.CLOSE_ENTAILMENT if is_similar else thresholds.DUPLICATE_ENTAILMENT
         )
@@ -106,8 +110,10 @@ class NoteComparer:
         backward_scores = self._score_claims([(second, first) for first, second in claims])
         # Most neighbors are neutral, which one direction shows. Only a note that covers a later one needs the other.
         is_needed = [
-            max(scores) >= thresholds.MIN_RELATION_SCORE or similarity >= thresholds.CLOSE_SIMILARITY
-            for scores, (_, _, similarity) in zip(backward_scores, neighbors, strict=True)
+            max(scores) >= thresholds.MIN_RELATION_SCORE
+            or similarity >= thresholds.CLOSE_SIMILARITY
+            or phrases.announces_change(newer.text)
+            for scores, (_, newer, similarity) in zip(backward_scores, neighbors, strict=True)
         ]
         forward_scores = self._score_claims(list(itertools.compress(claims, is_needed)))
         needed = itertools.compress(zip(neighbors, backward_scores, strict=True), is_needed)
@@ -119,6 +125,23 @@ class NoteComparer:
         scores = self._inference.score_relations(different) if self._inference else [_NEUTRAL] * len(different)
         scores_by_pair = dict(zip(different, scores, strict=True))
         return [scores_by_pair.get(pair, _IDENTICAL) for pair in pairs]
+
+
+def find_outdated_ids(notes: Sequence[Note], inference: Inference) -> set[str]:
+    """Return the IDs of those of `notes`, which have one topic, that a later announcement of a change contradicts.
+
+    A note that the user has reworded or reactivated is never among them.
+    """
+    outdated_ids = set()
+    for older, newer in itertools.permutations(notes, 2):
+        is_later = older.speaker_key == newer.speaker_key and older.last_said_at < newer.last_said_at
+        is_protected = older.is_edited or older.reason == "replaced" or older.project != newer.project
+        if is_later and not is_protected and phrases.announces_change(newer.text):
+            claims = (phrases.extract_claim(older.text), phrases.extract_claim(newer.text))
+            scores = inference.score_relations([claims, claims[::-1]])
+            if statistics.fmean(score.contradiction for score in scores) >= thresholds.ANNOUNCED_CONTRADICTION:
+                outdated_ids.add(older.id)
+    return outdated_ids
 
 
 def _find_by_rare_terms(notes: list[Note], candidates: list[Note]) -> Iterator[tuple[Note, Note, float]]:
@@ -135,6 +158,15 @@ def _find_by_rare_terms(notes: list[Note], candidates: list[Note]) -> Iterator[t
         for index, weight in shared_weights.most_common(thresholds.NEIGHBOR_COUNT):
             if weight >= 2:
                 yield note, candidates[index], thresholds.SHARED_TERM_SIMILARITY
+
+
+def _changes_weekday(older: str, newer: str, similarity: float) -> bool:
+    """The model often finds two weekdays compatible, above all if the reason for the change names the old one."""
+    old_days, new_days = phrases.collect_weekdays(older), phrases.collect_weekdays(newer)
+    if not (old_days and new_days - old_days and (old_days & new_days or similarity >= thresholds.CLOSE_SIMILARITY)):
+        return False
+    old_terms, new_terms = (extract_search_terms(phrases.remove_weekdays(text)) for text in (older, newer))
+    return phrases.reports_change(newer) and not set(old_terms).isdisjoint(new_terms)
 
 
 def _is_related(older: Note, newer: Note, similarity: float) -> bool:

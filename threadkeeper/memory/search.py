@@ -13,6 +13,7 @@ from threadkeeper.core.notes import Note
 from threadkeeper.core.search_terms import extract_search_terms
 from threadkeeper.inference.engine import Inference
 from threadkeeper.memory import thresholds
+from threadkeeper.memory.relations import find_outdated_ids
 from threadkeeper.storage.note_index import NoteIndex, compute_recency
 
 MAX_QUERY_LENGTH = 2000
@@ -64,17 +65,43 @@ class NoteRanker:
             self.embed_notes(embedding_deadline, sorted(self._rows, key=matches.compute_cosine, reverse=True))
             relevances = self._blend_similarities(self._inference, query, relevances)
             minimum = thresholds.MIN_RELEVANCE
+            if max(relevances) < thresholds.MIN_BEST_RELEVANCE and not matches.weights:
+                return []
         minimum = max(minimum, max(relevances, default=0) * thresholds.MIN_RELATIVE_RELEVANCE)
-        scored = (
-            (relevance * compute_recency(row["said_at"], now) * row["importance"], relevance, row["body"])
-            for row, relevance in zip(self._rows, relevances, strict=True)
-            if relevance > minimum
+        scored = sorted(
+            (
+                (
+                    relevance * compute_recency(row["said_at"], now) * row["importance"],
+                    relevance,
+                    row["id"],
+                    row["body"],
+                )
+                for row, relevance in zip(self._rows, relevances, strict=True)
+                if relevance > minimum
+            ),
+            reverse=True,
         )
+        results: dict[str, SearchResult] = {}
+        for score, relevance, note_id, body in scored:
+            if len(results) < count + thresholds.COMPARED_RESULT_COUNT and note_id not in results:
+                results[note_id] = SearchResult(msgspec.json.decode(body, type=Note), relevance, score)
         return [
-            SearchResult(msgspec.json.decode(body, type=Note), relevance, score)
-            for rank, (score, relevance, body) in enumerate(heapq.nlargest(count, scored))
-            if rank < thresholds.UNCERTAIN_RESULT_COUNT or relevance >= thresholds.CERTAIN_RELEVANCE
+            result
+            for rank, result in enumerate(self._remove_outdated_results(list(results.values()))[:count])
+            if rank < thresholds.UNCERTAIN_RESULT_COUNT or result.relevance >= thresholds.CERTAIN_RELEVANCE
         ]
+
+    def _remove_outdated_results(self, results: list[SearchResult]) -> list[SearchResult]:
+        """Remove each of the best results that a later one contradicts.
+
+        Two notes that both answer the query have one topic, which the audit cannot know from their similarity alone.
+        """
+        if self._inference is None:
+            return results
+        best = results[: thresholds.COMPARED_RESULT_COUNT]
+        notes = [result.note for result in best if result.relevance >= thresholds.COMPARED_RELEVANCE]
+        outdated_ids = find_outdated_ids(notes, self._inference)
+        return [result for result in results if result.note.id not in outdated_ids]
 
     def _blend_similarities(self, inference: Inference, query: str, term_cosines: list[float]) -> list[float]:
         import numpy as np

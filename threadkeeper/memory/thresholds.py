@@ -5,10 +5,14 @@ from threadkeeper.core.units import SECONDS_PER_DAY
 # The write policy.
 NOTE_CONFIDENCE = 0.5
 """An item that was said once needs this confidence of being durable, unless it contradicts a note."""
+TASK_CONFIDENCE = 0.85
+"""Replaces `NOTE_CONFIDENCE` if the message also requests one action or reports a defect."""
 WORDED_CONFIDENCE = 0.33
 """Suffices if the item is worded as a rule, or describes the user or their team."""
 FACT_DURABILITY = 0.3
-"""The model's probability that suffices for such a description, if it is no commitment."""
+"""The model's probability that suffices for a description of the user or their team."""
+REMARK_DURABILITY = 0.05
+"""Suffices for any remark: a short message that is no task or question, and got a short reply."""
 VERIFIED_CONFIDENCE = 0.7
 MAX_CANDIDATE_MESSAGE_LENGTH = 400
 MAX_QUOTED_MESSAGE_LENGTH = 200
@@ -22,8 +26,10 @@ REPORTED_SIMILARITY = 0.1
 SHARED_TERM_SIMILARITY = 0.05
 """Suffices if the later text announces a change and shares a term with the earlier one."""
 RARE_TERM_NOTE_COUNT = 2
-CLOSE_SIMILARITY = 0.28
-"""From here on, the `CLOSE_` values apply, and so do `COVERING_ENTAILMENT` and `CONTRADICTION`."""
+CLOSE_SIMILARITY = 0.25
+"""From here on, `CONTRADICTION` and the `CLOSE_` values for contradictions apply."""
+DUPLICATE_SIMILARITY = 0.28
+"""From here on, `CLOSE_ENTAILMENT` and `COVERING_ENTAILMENT` apply."""
 MIN_RELATION_SCORE = 0.5
 DUPLICATE_ENTAILMENT = 0.85
 CLOSE_ENTAILMENT = 0.55
@@ -32,6 +38,9 @@ CONTRADICTION = 0.85
 ANNOUNCED_CONTRADICTION = 0.83
 """With `CLOSE_CONTRADICTION`, the mean of both directions if the later text announces a change."""
 CLOSE_CONTRADICTION = 0.55
+REPORTED_CONTRADICTION = 0.7
+CLOSE_REPORTED_CONTRADICTION = 0.4
+"""These two apply from `MIN_SIMILARITY` on, if the later text says that something has changed."""
 SUPPORT_ENTAILMENT = 0.3
 MAX_DEDUPLICATION_ROUNDS = 3
 
@@ -42,13 +51,18 @@ TIME_BOUND_REVIEW_SECONDS = 30 * SECONDS_PER_DAY
 # Retrieval.
 EMBEDDING_WEIGHT = 0.55
 ALIGNED_NOTE_COUNT = 48
-ALIGNMENT_WEIGHT = 0.65
+ALIGNMENT_WEIGHT = 0.45
 MIN_RELEVANCE = 0.02
+MIN_BEST_RELEVANCE = 0.06
+"""If no note is this relevant and none has a term of the query, the query is unrelated."""
 UNCERTAIN_RESULT_COUNT = 3
-CERTAIN_RELEVANCE = 0.12
+CERTAIN_RELEVANCE = 0.15
 """Results after the first `UNCERTAIN_RESULT_COUNT` need this relevance."""
 MIN_RELATIVE_RELEVANCE = 0.2
 """A result needs this share of the best result's relevance."""
+COMPARED_RESULT_COUNT = 4
+COMPARED_RELEVANCE = 0.15
+"""This many of the best results, if they are this relevant, are tested for contradictions."""
 MIN_RANKING_TERM_COUNT = 3
-MIN_RANKING_RELEVANCE = 0.22
+MIN_RANKING_RELEVANCE = 0.26
 """The worker's ranking is injected unasked, so it needs more than a search."""

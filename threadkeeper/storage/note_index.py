@@ -19,11 +19,14 @@ MIGRATIONS = (
     CREATE TABLE files (scope TEXT PRIMARY KEY, path TEXT NOT NULL, signature TEXT NOT NULL) WITHOUT ROWID;
     -- `origins` is empty, or in the profile's copy of a note a JSON array of the projects that hold the note.
     -- `mention_times` is a JSON object: for each thread, when the user last said it there.
+    -- `directories` is a JSON array. `digest` identifies the Markdown that the row was parsed from. A note has one more
+    -- row, with no digest, for each note that it replaced: with that note's `claim` and `terms`.
     CREATE TABLE notes (
         number INTEGER PRIMARY KEY, scope TEXT NOT NULL, origins TEXT NOT NULL, id TEXT NOT NULL, text TEXT NOT NULL,
         claim TEXT NOT NULL, principal TEXT NOT NULL, thread_ids TEXT NOT NULL, commitment_ids TEXT NOT NULL,
         is_active INTEGER NOT NULL, said_at REAL NOT NULL, importance REAL NOT NULL, weight REAL NOT NULL,
-        mention_times TEXT NOT NULL, body BLOB NOT NULL
+        mention_times TEXT NOT NULL, directories TEXT NOT NULL, terms TEXT NOT NULL, digest TEXT NOT NULL,
+        body BLOB NOT NULL
     );
     CREATE INDEX notes_by_id ON notes (id);
     CREATE INDEX notes_by_scope ON notes (scope);
@@ -129,7 +132,8 @@ class NoteIndex:
             )
             connection.executemany(
                 "INSERT INTO notes VALUES (:number, :scope, :origins, :id, :text, :claim, :principal, :thread_ids,"
-                " :commitment_ids, :is_active, :said_at, :importance, :weight, :mention_times, :body)",
+                " :commitment_ids, :is_active, :said_at, :importance, :weight, :mention_times, :directories, :terms,"
+                " :digest, :body)",
                 (
                     {**columns, "number": number, "scope": scope, "weight": sum(map(weights.__getitem__, terms))}
                     for number, (columns, terms) in enumerate(notes, first_number)

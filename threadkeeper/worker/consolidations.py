@@ -15,7 +15,7 @@ from threadkeeper.memory.files import get_notes_path
 from threadkeeper.memory.update import list_new_occurrences
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory.backlog import build_thread_mark, list_backlog
-from threadkeeper.pipeline.memory.messages import list_candidates
+from threadkeeper.pipeline.memory.messages import list_candidates, list_included_commitments
 from threadkeeper.pipeline.memory.retrieval import embed_notes, publish_notes, search_notes
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 from threadkeeper.pipeline.threads.loading import load_threads
@@ -86,7 +86,7 @@ def _is_due(context: Context, snapshot: WorkspaceSnapshot, backlog: list[tuple[T
     """Return whether there is a new durable item, a message that may change a note, or a week without an audit."""
     marks, commitments = (
         context.memory_state.get_marks(snapshot.project),
-        context.commitments.list_commitments(snapshot.project),
+        list_included_commitments(context, snapshot.project),
     )
     audited_at = context.memory_state.get_audit_times().get(snapshot.project, 0.0)
     if any(list_new_occurrences(commitment, marks) for commitment in commitments):

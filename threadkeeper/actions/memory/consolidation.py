@@ -7,6 +7,8 @@ import functools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from threadkeeper.actions.changes import ChangeSet, apply_change_set
 from threadkeeper.actions.memory.steps import build_marks_step, build_notes_steps
 from threadkeeper.core.commitments import Commitment, hash_text
@@ -24,7 +26,7 @@ from threadkeeper.pipeline.instructions import build_snapshot
 from threadkeeper.pipeline.memory.audit import audit_against_commitments
 from threadkeeper.pipeline.memory.backlog import build_thread_mark
 from threadkeeper.pipeline.memory.index import list_projects
-from threadkeeper.pipeline.memory.messages import list_candidates, read_requests
+from threadkeeper.pipeline.memory.messages import list_candidates, list_included_commitments, read_requests
 from threadkeeper.pipeline.memory.retrieval import embed_notes, publish_notes
 from threadkeeper.pipeline.threads.indexing import index_messages
 from threadkeeper.pipeline.threads.loading import load_threads
@@ -140,7 +142,7 @@ class Consolidation:
             collect_commitment_findings(context, self.snapshot)  # It closes what was retracted or persisted.
 
     def _list_commitments(self) -> list[Commitment]:
-        return self._context.commitments.list_commitments(self._project)
+        return list_included_commitments(self._context, self._project)
 
     def _update_notes(self) -> None:
         context, commitments = self._context, self._list_commitments()
@@ -186,7 +188,16 @@ class Consolidation:
         for file in (self._file, self._files[PROFILE]):
             file.merge_footnotes()
 
+    def _record_directories(self) -> None:
+        """A directory can be excluded after the runtime has deleted its threads, so each note stores its own."""
+        threads = (thread for thread in self.snapshot.threads if thread.launch_directory != self._project)
+        directories = {thread.id: thread.launch_directory for thread in threads}
+        for note in list(self._file.notes.values()) if directories else ():
+            paths = {*note.directories, *filter(None, map(directories.get, note.thread_ids))}
+            self._file.save_note(replace(note, directories=tuple(sorted(paths))))
+
     def _refresh_profile(self) -> None:
+        self._record_directories()
         relatives = [item for item in self._context.commitments.list_relatives(self._project) if item.is_trusted]
         families = {relative.family_id for relative in relatives if relative.state != "retracted"}
         shared_ids = {item.id for item in self._list_commitments() if item.family_id in families} if families else ()

@@ -11,6 +11,7 @@ from threadkeeper.actions.steps import Step, encode_steps
 from threadkeeper.core.atomic_files import write_file_atomically
 from threadkeeper.core.commitments import Commitment, normalize_text
 from threadkeeper.core.notes import Note
+from threadkeeper.core.paths import get_report_path
 from threadkeeper.memory.blocks import BlockChange
 from threadkeeper.memory.files import PROFILE, NoteFile, read_backups
 from threadkeeper.pipeline.context import Context
@@ -178,6 +179,7 @@ class Deletion:
         context, queue = self._context, JobQueue()
         context.result_cache.clear_results()
         AnswerCache().clear_answers()
+        get_report_path().unlink(missing_ok=True)
         needles, store = self._list_needles(), context.notifications
         store.publications.erase_findings([commitment.finding_id for commitment in self.commitments], needles)
         for needle in needles:

@@ -22,10 +22,10 @@ from threadkeeper.core.search_terms import extract_search_terms
 from threadkeeper.core.text_files import detect_newline
 from threadkeeper.core.tokens import count_tokens
 from threadkeeper.memory.blocks import compute_id, split_blocks
-from threadkeeper.memory.files import NoteFile
 from threadkeeper.pipeline.commitments import collect_commitment_findings
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.lifecycle import apply_dismissals
+from threadkeeper.pipeline.memory.lookup import list_visible_notes
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 
 MIN_CONFIRMING_THREAD_COUNT = 2
@@ -60,7 +60,7 @@ def _propose_promotions(context: Context, snapshot: WorkspaceSnapshot) -> Iterat
     """Propose each owner's note that was said in several threads, unless it is stated or its finding is dismissed."""
     findings = apply_dismissals(context, snapshot, collect_commitment_findings(context, snapshot))
     by_commitment = {finding.details.get("commitment_id"): finding for finding in findings}
-    for note in NoteFile(snapshot.project).notes.values():
+    for note in list_visible_notes(context, snapshot.project):
         is_confirmed = note.state == "active" and len(note.thread_ids) >= MIN_CONFIRMING_THREAD_COUNT
         fixes = [by_commitment[key].fix for key in note.commitment_ids if key in by_commitment]
         lessons = [fix for fix in fixes if isinstance(fix, PersistLesson)]

@@ -14,6 +14,7 @@ from threadkeeper.cli.confirmation import (
 from threadkeeper.cli.memory.shared import get_workspace, require_owner
 from threadkeeper.cli.output import open_context, print_text
 from threadkeeper.core.formatting import format_count
+from threadkeeper.core.paths import get_report_path
 from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory.index import open_note_index
@@ -96,6 +97,7 @@ def prune_command(days: int, include_all: bool, dry_run: bool, yes: bool) -> Non
             print_text(f"A pruned message cannot become a note. {backlog.format_summary()}", fg="yellow")
         if request_confirmation("Delete them?", dry_run=dry_run, yes=yes):
             delete_events(context.index.connection, kinds_by_row)
+            get_report_path().unlink(missing_ok=True)
             print_text("Pruned.")
 
 
@@ -108,7 +110,8 @@ def reset_command(dry_run: bool, yes: bool) -> None:
     with open_context(use_model=False) as context:
         require_owner(context, "reset")
         recover_before_planning(context, dry_run=dry_run)
-        confirm_and_apply(context, plan_reset(context, get_workspace()), dry_run=dry_run, yes=yes)
+        if confirm_and_apply(context, plan_reset(context, get_workspace()), dry_run=dry_run, yes=yes):
+            get_report_path().unlink(missing_ok=True)
         open_note_index(context)
 
 

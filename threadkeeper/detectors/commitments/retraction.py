@@ -7,7 +7,7 @@ from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.detectors.commitments import phrases, thresholds
 from threadkeeper.detectors.rules.terms import collect_terms
 from threadkeeper.inference.engine import Inference
-from threadkeeper.memory.phrases import is_joke
+from threadkeeper.memory.phrases import is_joke, starts_with_rule
 
 
 def is_retracted(
@@ -47,7 +47,8 @@ def is_retracted(
 
 def _is_own_joke(retraction: Retraction, commitments: Sequence[Commitment]) -> bool:
     """In "Always do X. Just kidding.", the user withdraws that message and not an earlier one."""
-    return is_joke(retraction.text) and any(retraction.request_id in item.request_ids for item in commitments)
+    is_stored = any(retraction.request_id in item.request_ids for item in commitments)
+    return is_joke(retraction.text) and (is_stored or starts_with_rule(retraction.text))
 
 
 def is_disputed(commitment: Commitment, retractions: Sequence[Retraction]) -> bool:

@@ -28,4 +28,5 @@ def find_note(context: Context, workspace: str, note_id: str, *, include_backups
 
 def _filter_visible_notes(context: Context, file: NoteFile) -> list[Note]:
     viewer = identify_viewer(context)
-    return [note for note in file.notes.values() if note.is_visible_to(viewer)]
+    notes = (note for note in file.notes.values() if note.is_visible_to(viewer))
+    return [note for note in notes if not any(map(context.config.is_excluded, note.directories))]

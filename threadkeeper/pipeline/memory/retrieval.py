@@ -91,10 +91,13 @@ def publish_notes(context: Context, snapshot: WorkspaceSnapshot) -> None:
 
 
 def _list_rows(context: Context, index: NoteIndex, workspace: str | None) -> tuple[list[str], list[sqlite3.Row]]:
-    """Return the scopes of `workspace`, and their notes without the profile's copies of those."""
+    """Return the scopes of `workspace`, and their notes without the excluded ones and the profile's copies."""
     projects = list_projects(context, workspace)
     scopes = [*projects, PROFILE] if workspace is None or find_project_root(workspace) in projects else []
     rows = index.list_notes(scopes)
+    directory_lists = {row["directories"] for row in rows}
+    excluded = {paths for paths in directory_lists if any(map(context.config.is_excluded, json.loads(paths)))}
+    rows = [row for row in rows if row["directories"] not in excluded]
     return scopes, [row for row in rows if not row["origins"] or set(json.loads(row["origins"])).isdisjoint(projects)]
 
 
