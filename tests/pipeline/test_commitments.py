@@ -339,6 +339,7 @@ def test_the_adjudicator_decides_an_uncertain_case_after_a_failure(
 def test_a_run_with_nothing_new_imports_no_heavy_module(workspace):
     write_rules(workspace / "CLAUDE.md", "Write tests first.")
     ClaudeCodeThread(workspace).add_exchange("Remember: deploy with make ship.", "Saved to memory.")
+    ClaudeCodeThread(workspace).add_exchange("Remember: write tests first.", "Saved to memory.")
     script = (
         "import sys; from threadkeeper.pipeline import check, context;"
         "result = check.run_check(context.Context(use_model=False), sys.argv[1:]);"

@@ -44,6 +44,9 @@ def collect_commitment_findings(context: Context, snapshot: WorkspaceSnapshot) -
         return []
     assessments = _assess_commitments(context, snapshot, list(commitments.values()))
     _record_assessments(context, commitments, assessments)
+    if not context.has_pending_work and (updated := _load_commitments(context, snapshot.project)) != commitments:
+        # A changed state invalidates the cached result, and the next `check` must not have to recompute it.
+        _assess_commitments(context, snapshot, list(updated.values()))
     open_commitments = [commitments[item.commitment_id] for item in assessments if item.state == "open"]
     if _adjudicate_commitments(context, open_commitments):
         return collect_commitment_findings(context, snapshot)
