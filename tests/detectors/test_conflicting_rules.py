@@ -57,6 +57,7 @@ def test_negation_in_a_heading_counts():
         "- Use npm. (No longer true, see below.)\n- Use pnpm.\n",
         "Write this:\n> Retry 3 times.\n\nNot this:\n> Retry 5 times.\n",
         "# Changelog\n## 2026-03-01\n- Coverage: 95%\n## 2026-04-01\n- Coverage: 98%\n",
+        f"- The name is `slug`, {'then the title of the row, ' * 14}or none.\n- `slug` is no longer used.\n",
         "Locally:\n- Run migrations.\n\nIn production:\n- Never run migrations.\n",
         "- ~~Use npm.~~\n- Use pnpm.\n",
         "- Use pnpm.\n## History\n- Use npm.\n",

@@ -23,7 +23,9 @@ type _Signal = tuple[bool, float]
 
 def can_conflict(first: Rule, second: Rule) -> bool:
     is_override = first.is_override != second.is_override
-    is_log = first.is_log_entry and second.is_log_entry
+    is_log = any(
+        rule.is_log_entry and (other.is_log_entry or other.stamp) for rule, other in ((first, second), (second, first))
+    )
     return have_same_reach(first.statement, second.statement) and not (is_override or is_log)
 
 

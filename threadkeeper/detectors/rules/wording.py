@@ -48,6 +48,9 @@ def is_stated_replacement(new: Rule, old: Rule) -> bool:
     names = {name for name in new.replaced_names & old.used_names if _is_proper_name(name, old)}
     if not names or old.choices & new.choices or new.is_conditional:
         return False
+    # Long sentences describe a system, and mention its names in many roles.
+    if new.byte_count + old.byte_count > thresholds.MAX_PAIR_BYTES:
+        return False
     # "X replaced Y for linting" says nothing about Y's other uses.
     purpose = _PURPOSE_PATTERN.search(remove_dates(new.content))
     purpose_terms = collect_terms(purpose[1]) - _USAGE_TERMS - _WHOLE_PROJECT_TERMS if purpose else frozenset()
