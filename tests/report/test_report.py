@@ -98,3 +98,13 @@ def test_language_theme_and_phone_width(page):
     assert page.evaluate(read_background) != light_background
     assert page.locator("#findings h2").inner_text() == "发现"
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.parametrize(("line_count", "expected_diff_count"), [(0, 3), (2500, 2), (7000, 1)])
+def test_long_instruction_file_gets_fewer_diffs(workspace, line_count, expected_diff_count):
+    rules = "".join(f"- Until 2026-03-01, do not deploy the {name} service.\n" for name in ("cart", "mail", "login"))
+    (workspace / "CLAUDE.md").write_text(rules + "\n" * line_count, encoding="utf-8")
+    entries = collect_content(Context(use_model=False), [str(workspace)]).findings
+    proposals = [proposal for entry in entries for proposal in entry.proposals]
+    assert len(proposals) == 3
+    assert sum(bool(proposal.diff) for proposal in proposals) == expected_diff_count

@@ -1,5 +1,6 @@
 """Collects what the report shows, as the viewer may see it."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from threadkeeper.core.findings import Finding, RemoveStatement, RotateThread, f
 from threadkeeper.core.notes import Note
 from threadkeeper.core.threads import Thread
 from threadkeeper.detectors.compaction_cost import CompactionTotals, compute_compaction_totals
-from threadkeeper.pipeline.check import run_check
+from threadkeeper.pipeline.check import CheckResult, run_check
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory.view import MemoryView, load_memory
 from threadkeeper.report.chart import GrowthChart, build_growth_chart
@@ -18,6 +19,8 @@ MAX_CHART_COUNT = 12
 MAX_FINDING_COUNT = 200
 MAX_DIFF_COUNT = 20
 """Each diff simulates what every runtime would load."""
+MAX_DIFF_LINE_COUNT = 6000
+"""A diff parses its files several times, so the lines of all the diffs' files are limited too."""
 MAX_NOTE_COUNT = 300
 
 
@@ -65,6 +68,7 @@ def collect_content(context: Context, workspaces: Sequence[str]) -> ReportConten
     memory = load_memory(context, workspaces[0] if len(workspaces) == 1 else None)
     cited_ids = {note_id for entry in memory.profile for note_id in entry.note_ids}
     notes = sorted(memory.notes, key=lambda note: (note.id not in cited_ids, -note.last_said_at))
+    diff_count = _count_diffs(result)
     return ReportContent(
         workspaces=[snapshot.workspace for snapshot in result.snapshots],
         created_at=context.now,
@@ -72,7 +76,7 @@ def collect_content(context: Context, workspaces: Sequence[str]) -> ReportConten
         warning_count=sum(finding.severity == "warning" for finding in result.findings),
         finding_count=len(result.findings),
         findings=[
-            FindingEntry(finding, _build_proposals(context, finding, with_diff=index < MAX_DIFF_COUNT))
+            FindingEntry(finding, _build_proposals(context, finding, with_diff=index < diff_count))
             for index, finding in enumerate(result.findings[:MAX_FINDING_COUNT])
         ],
         threads=threads,
@@ -81,6 +85,16 @@ def collect_content(context: Context, workspaces: Sequence[str]) -> ReportConten
         memory=memory,
         shown_notes=notes[:MAX_NOTE_COUNT],
     )
+
+
+def _count_diffs(result: CheckResult) -> int:
+    """Return how many of the first findings get a diff. The first always does."""
+    line_counts = {file.path: file.text.count("\n") for snapshot in result.snapshots for file in snapshot.files}
+    totals = itertools.accumulate(
+        sum(line_counts.get(path, 0) for path in {item.path for item in finding.evidence}) if finding.fix else 0
+        for finding in result.findings[:MAX_DIFF_COUNT]
+    )
+    return max(sum(total <= MAX_DIFF_LINE_COUNT for total in totals), 1)
 
 
 def _build_proposals(context: Context, finding: Finding, *, with_diff: bool) -> list[Proposal]:
