@@ -29,6 +29,10 @@ _CHANGE_PATTERN = compile_pattern(
     r"|now (?!that|i\b|we\b)[a-z]+s|used to|\w+ed (?:\w+ )?to (?=\d)|slipped|delayed|(?:is|are) (?:history|gone|dead"
     r"|out|off)"
     r"|cancell?ed|abandon(?:ed|ing)|called off|g[ai]ven? up|giving up|shelved|scrapped)\b",
+    r"\b(?:(?:turned|switched|phased) (?:off|out)|eol|end of life|sunset|obsolete|outdated|c[ao]me around|turns out"
+    r"|(?:scratch|forget) (?:the|what|about)|on second thoughts?"
+    r"|not \w+ after all|(?:made|forced) us)\b|^\W*actually\b",
+    r"[挪调迁撤]了|过时|作废|淘汰",
     r"\bnow\s*(?:[.,;!]|$)|^\W*(?:\w+ )?(?:update|change|correction|heads[ -]up)\s*[:,]",
     r"[改换迁搬挪调切升降提推移整长短宽][成到为用回去至]|不再|已经?(?:改|换|迁|搬|停|下线)|[改换搬变].{0,4}了|接手"
     r"|更正",
@@ -43,7 +47,7 @@ _FACT_PATTERN = compile_pattern(
 _OBLIGATION_PATTERN = compile_pattern(
     r"(?<!should )\b(?:always|never)\b(?! \w+s\b)|\bmust (?:always|never|not)\b|\byou must\b|\byou (?:can't|cannot"
     r"|may not|shouldn't)\b|\bnot allowed\b",
-    r"一律|永远|必须|禁止|严禁|不[准许]|统一",
+    r"一律|永远|必须|禁止|严禁|不[准许]|统一|^(?:别|不要|不能)用",
 )
 _TASK_PATTERN = compile_pattern(
     r"(?:^|[,.;:] )(?:(?:so|please|now|just) )*(?:(?:can|could|would) you|let's|(?:have|take) a look"
@@ -66,6 +70,7 @@ _PROBLEM_PATTERN = compile_pattern(
     r"\b(?:(?:is|are|'s) (?:\w+ )?(?:too|broken|blank|down|empty|null|missing|wrong|slow|stuck|failing|throwing"
     r"|misaligned)"
     r"|fails|failed|crash\w+|(?:not|n't) work\w*|nothing \w+s|froze|broke|pending|exception|bug)\b",
+    r"\b(?:is|are) \w+ again\b|\b(?:today|tonight|right now|at the moment)\b|今[天晚早](?![起开])|刚才",
     r"报错|白屏|崩了|挂了|失败|打不开|不生效|没反应|[乱慢卡]了",
 )
 _QUESTION_PATTERN = compile_pattern(r"(?:[?？]|[吗呢][。]?)\W*$")
@@ -82,7 +87,7 @@ _JOKE_PATTERN = compile_pattern(
 )
 _AMUSEMENT_PATTERN = compile_pattern(
     r"^\W*(?:(?:ha)+h?|heh(?:e)*|lol|lmao)\b|\b(?:good one|nice try|very funny|tempting|(?:as|that's|it's) a joke"
-    r"|you(?:'re| are) (?:joking|kidding))\b",
+    r"|you(?:'re| are) (?:joking|kidding)|sarcas(?:m|tic)|in jest|tongue.in.cheek)\b",
     r"^\W*(?:哈哈|嘿嘿|噗)|玩笑|说笑|真幽默|段子|[😂🤣😆😹]",
 )
 """A reply that takes the request for a joke."""
@@ -123,11 +128,11 @@ _KIND_PATTERNS: dict[NoteKind, re.Pattern[str]] = {
     ),
 }
 _FIRST_PERSON_PATTERN = compile_pattern(
-    r"(?:^|[,.:] )i(?:'m| am) (?!(?:not )?(?:\w+ing|sure|sorry|done|back|tired|fine|ok|confused|afraid)\b)",
+    r"(?:^|[,.:] )i(?:'m| am) (?!(?:not )?(?:\w+ing|sure|sorry|done|back|tired|fine|ok|confused|afraid|in a)\b)",
     r"(?:^|[,.:] )i(?:'ve| have) (?:never|been \w+ing for)\b|(?:^|[,.:] )my \w+(?:'s \w+)? (?:is|are)\b",
-    r"(?:^|[,.:] )i (?:only |mostly |can't |don't )?(?:work|use|read|write|code|study|teach|drive|cycle|play|own"
-    r"|eat)\b",
-    r"(?:^|[，。])我(?:每[天周年月]|用的|从来?没|没学过|不[会懂熟]|只[会用]|有(?!个?问题)|在.{1,10}(?:工作|上班|读))",
+    r"^i (?:only |mostly |can't |don't )?(?!(?:\w+ed|am|want|need|think|see|get|got|mean|said|told|just|did\w*|don|can"
+    r"|was|ha[dv]e?|will|would|always|never|already|also|basically|really|keep|know|guess|swear|made|ran|put)\b)\w",
+    r"^我(?![们把刚想要说觉看让的已之先来去再希]|是[说想要]|不是|没让|需要|发现|认为|以为)",
 )
 """The user describes themselves, in words that `_KIND_PATTERNS` does not list."""
 _LESSON_FRAME_PATTERN = re.compile(
@@ -151,6 +156,11 @@ def classify_kind(text: str) -> NoteKind:
     default: NoteKind = "identity" if _FIRST_PERSON_PATTERN.search(text) else "project"
     kind = next((kind for kind, pattern in _KIND_PATTERNS.items() if pattern.search(text)), default)
     return kind if kind == "goal" or not _PROJECT_SCOPE_PATTERN.search(text) else "project"
+
+
+def has_personal_topic(text: str) -> bool:
+    """Return whether `text` names a goal, a preference or a known attribute of the user."""
+    return any(pattern.search(text) for pattern in _KIND_PATTERNS.values())
 
 
 def reports_change(text: str) -> bool:
@@ -180,8 +190,8 @@ def is_declarative(text: str) -> bool:
 
 
 def is_task(text: str) -> bool:
-    """Return whether `text` requests one action or reports a defect."""
-    return bool(_TASK_PATTERN.search(text) or _PROBLEM_PATTERN.search(text))
+    """Return whether `text` requests one action, or reports a defect or a momentary state."""
+    return bool(_TASK_PATTERN.search(text) or (_PROBLEM_PATTERN.search(text) and not STANDING_PATTERN.search(text)))
 
 
 def is_joke(text: str, reply: str = "") -> bool:

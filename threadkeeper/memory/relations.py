@@ -31,12 +31,15 @@ class NotePair(NamedTuple):
         contradictions = (self.forward.contradiction, self.backward.contradiction)
         is_similar = self.similarity >= thresholds.CLOSE_SIMILARITY
         if not phrases.announces_change(self.newer.text):
-            return is_similar and min(contradictions) >= thresholds.CONTRADICTION
-        minimum = thresholds.CLOSE_CONTRADICTION if is_similar else thresholds.ANNOUNCED_CONTRADICTION
+            has_shared_topic = is_similar or _has_shared_term(self.older.text, self.newer.text)
+            return has_shared_topic and statistics.fmean(contradictions) >= thresholds.CONTRADICTION
+        minimum = thresholds.CLOSE_CONTRADICTION if is_similar else thresholds.CONTRADICTION
         if phrases.reports_change(self.newer.text) and not phrases.is_task(self.newer.text):
             if _changes_weekday(self.older.text, self.newer.text, self.similarity):
                 return True
             if self.similarity >= thresholds.MIN_SIMILARITY:
+                if _changes_number(self.older, self.newer):
+                    return True
                 minimum = thresholds.CLOSE_REPORTED_CONTRADICTION if is_similar else thresholds.REPORTED_CONTRADICTION
         return statistics.fmean(contradictions) >= minimum
 
@@ -138,8 +141,10 @@ def find_outdated_ids(notes: Sequence[Note], inference: Inference) -> set[str]:
         is_protected = older.is_edited or older.reason == "replaced" or older.project != newer.project
         if is_later and not is_protected and phrases.announces_change(newer.text):
             claims = (phrases.extract_claim(older.text), phrases.extract_claim(newer.text))
+            is_reported = phrases.reports_change(newer.text)
+            minimum = thresholds.CLOSE_CONTRADICTION if is_reported else thresholds.CONTRADICTION
             scores = inference.score_relations([claims, claims[::-1]])
-            if statistics.fmean(score.contradiction for score in scores) >= thresholds.ANNOUNCED_CONTRADICTION:
+            if statistics.fmean(score.contradiction for score in scores) >= minimum:
                 outdated_ids.add(older.id)
     return outdated_ids
 
@@ -165,17 +170,24 @@ def _changes_weekday(older: str, newer: str, similarity: float) -> bool:
     old_days, new_days = phrases.collect_weekdays(older), phrases.collect_weekdays(newer)
     if not (old_days and new_days - old_days and (old_days & new_days or similarity >= thresholds.CLOSE_SIMILARITY)):
         return False
-    old_terms, new_terms = (extract_search_terms(phrases.remove_weekdays(text)) for text in (older, newer))
-    return phrases.reports_change(newer) and not set(old_terms).isdisjoint(new_terms)
+    return _has_shared_term(phrases.remove_weekdays(older), phrases.remove_weekdays(newer))
+
+
+def _changes_number(older: Note, newer: Note) -> bool:
+    """A report that names the old number beside the new one entails the old text, as the model reads it."""
+    old_numbers, new_numbers = _collect_numbers(older), _collect_numbers(newer)
+    old_terms, new_terms = (set(extract_search_terms(note.text)) for note in (older, newer))
+    return set() < old_numbers < new_numbers and bool(old_terms & new_terms - old_numbers)
+
+
+def _has_shared_term(first: str, second: str) -> bool:
+    return not set(extract_search_terms(first)).isdisjoint(extract_search_terms(second))
 
 
 def _is_related(older: Note, newer: Note, similarity: float) -> bool:
     """A changed fact is less similar to the old one than a repetition is, because it names another value."""
     minimum = thresholds.REPORTED_SIMILARITY if phrases.reports_change(newer.text) else thresholds.MIN_SIMILARITY
-    return similarity >= minimum or (
-        phrases.announces_change(newer.text)
-        and not set(extract_search_terms(older.text)).isdisjoint(extract_search_terms(newer.text))
-    )
+    return similarity >= minimum or (phrases.announces_change(newer.text) and _has_shared_term(older.text, newer.text))
 
 
 def _group_by_speaker(notes: Iterable[Note]) -> dict[tuple[str, ...], list[Note]]:

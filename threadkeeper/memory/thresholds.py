@@ -10,9 +10,14 @@ TASK_CONFIDENCE = 0.85
 WORDED_CONFIDENCE = 0.33
 """Suffices if the item is worded as a rule, or describes the user or their team."""
 FACT_DURABILITY = 0.3
-"""The model's probability that suffices for a description of the user or their team."""
+"""The model's probability that suffices for such a description, or for a remark.
+
+A remark is a short message that is no task or question, and got a short reply.
+"""
 REMARK_DURABILITY = 0.05
-"""Suffices for any remark: a short message that is no task or question, and got a short reply."""
+"""Suffices for a remark that is declarative, or describes the user or their team."""
+CANDIDATE_DURABILITY = 0.005
+"""From here on, a remark is tested for a contradiction with a note."""
 VERIFIED_CONFIDENCE = 0.7
 MAX_CANDIDATE_MESSAGE_LENGTH = 400
 MAX_QUOTED_MESSAGE_LENGTH = 200
@@ -20,24 +25,24 @@ MAX_QUOTED_MESSAGE_LENGTH = 200
 
 # Relations between notes.
 NEIGHBOR_COUNT = 4
-MIN_SIMILARITY = 0.17
+MIN_SIMILARITY = 0.15
 REPORTED_SIMILARITY = 0.1
 """Suffices if the later text reports a change."""
 SHARED_TERM_SIMILARITY = 0.05
 """Suffices if the later text announces a change and shares a term with the earlier one."""
 RARE_TERM_NOTE_COUNT = 2
 CLOSE_SIMILARITY = 0.25
-"""From here on, `CONTRADICTION` and the `CLOSE_` values for contradictions apply."""
+"""From here on, the `CLOSE_` values for contradictions apply."""
 DUPLICATE_SIMILARITY = 0.28
 """From here on, `CLOSE_ENTAILMENT` and `COVERING_ENTAILMENT` apply."""
 MIN_RELATION_SCORE = 0.5
 DUPLICATE_ENTAILMENT = 0.85
 CLOSE_ENTAILMENT = 0.55
 COVERING_ENTAILMENT = 0.95
-CONTRADICTION = 0.85
-ANNOUNCED_CONTRADICTION = 0.83
-"""With `CLOSE_CONTRADICTION`, the mean of both directions if the later text announces a change."""
+CONTRADICTION = 0.83
+"""The mean of both directions, like the values below."""
 CLOSE_CONTRADICTION = 0.55
+"""Applies if the later text announces a change."""
 REPORTED_CONTRADICTION = 0.7
 CLOSE_REPORTED_CONTRADICTION = 0.4
 """These two apply from `MIN_SIMILARITY` on, if the later text says that something has changed."""

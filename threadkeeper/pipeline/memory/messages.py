@@ -115,8 +115,8 @@ def _extract_candidate(exchange: Exchange, inference: Inference) -> Candidate | 
     for probability, passage in sorted(zip(inference.score_durability(passages), passages, strict=True), reverse=True):
         statement = " ".join(item.text for item in split_sentences(passage) if not phrases.is_question(item.text))
         is_fact = _is_fact(statement, probability, is_remark=is_remark)
-        is_declarative = is_remark and phrases.is_declarative(statement)
-        if is_fact or is_declarative or phrases.announces_change(statement):
+        may_contradict = is_remark and statement and probability >= thresholds.CANDIDATE_DURABILITY
+        if is_fact or may_contradict or phrases.announces_change(statement):
             note = Note(
                 id=compute_id("n", exchange.project, exchange.request.id),
                 text=normalize_spacing(statement),
@@ -135,9 +135,12 @@ def _is_fact(statement: str, probability: float, *, is_remark: bool) -> bool:
     is_described = phrases.states_fact(statement)
     if not is_remark:
         return is_described and probability >= thresholds.FACT_DURABILITY
-    if phrases.states_obligation(statement) or phrases.classify_kind(statement) != "project":
+    if phrases.states_obligation(statement) or phrases.has_personal_topic(statement):
         return True
-    return probability >= thresholds.REMARK_DURABILITY and (is_described or phrases.is_declarative(statement))
+    is_stated = is_described or phrases.is_declarative(statement)
+    return bool(statement) and probability >= (
+        thresholds.REMARK_DURABILITY if is_stated else thresholds.FACT_DURABILITY
+    )
 
 
 def cite_request(exchange: Exchange, text: str) -> Source:
