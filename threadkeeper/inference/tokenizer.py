@@ -23,7 +23,7 @@ _FIRST_TEXT_ID = 260  # Lower IDs are control tokens and bytes, which text must 
 _MAX_PIECE_LENGTH = 16
 _UNKNOWN_ENTRY = ("unknown piece", -20.0)  # It holds a space, so no word matches it.
 _WORD_PATTERN = re.compile(r"[^\s▁\u200b-\u200f\ufeff\ufffd]+")
-_CONTROL_PATTERN = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f]")
+_CONTROL_PATTERN = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff]")
 
 
 class Tokenizer:
