@@ -8,7 +8,7 @@ from typing import Literal
 
 from threadkeeper.inference import passages
 from threadkeeper.inference.tokenizer import Tokenizer
-from training.public_text import DATA_DIRECTORY, load_real_pairs, load_real_passages
+from training.public_text import DATA_DIRECTORY, RealPassage, load_real_pairs, load_real_passages
 
 type Task = Literal["durability", "relation"]
 type Target = tuple[float, ...]
@@ -62,15 +62,16 @@ def list_related_pairs(examples: Iterable[Example]) -> list[tuple[str, ...]]:
 def _read_examples(tokenizer: Tokenizer, file_name: str, clones_directory: Path) -> Iterator[Example]:
     if file_name.startswith("durability_"):
         for group, label, user_text, reply in _read_rows(file_name):
-            for text in _select_labelled_inputs(user_text, reply, is_durable=label == "1"):
-                yield _build_durability_example(tokenizer, text, float(label), group, is_real=False)
+            for text, share in _label_written_inputs(user_text, reply, label).items():
+                yield _build_durability_example(tokenizer, text, share, group, is_real=False)
     elif file_name.startswith("pairs_"):
         for group, relation, first, second in _read_rows(file_name):
             yield from _build_relation_examples(tokenizer, (first, second), relation, group, is_real=False)
     elif file_name.startswith("real_passages"):
-        for repo, role, text, user_text, share, *_ in load_real_passages(clones_directory, file_pattern=file_name):
-            model_input = text if role == "user" else passages.format_reply_input(user_text, text)
-            yield _build_durability_example(tokenizer, model_input, share, repo.partition("/")[0], is_real=True)
+        for passage in load_real_passages(clones_directory, file_pattern=file_name):
+            for text in _list_real_inputs(passage):
+                owner = passage.repo.partition("/")[0]
+                yield _build_durability_example(tokenizer, text, passage.label, owner, is_real=True)
     elif file_name.startswith("real_rules"):
         for repo, first, second, relation, *_ in load_real_pairs(clones_directory, file_pattern=file_name):
             yield from _build_relation_examples(
@@ -84,16 +85,30 @@ def _read_rows(file_name: str) -> Iterator[list[str]]:
             yield line.replace("⏎", "\n").split("\t")
 
 
-def _select_labelled_inputs(user_text: str, reply: str, *, is_durable: bool) -> list[str]:
-    """Return the inputs of an exchange to which its label certainly applies."""
+def _label_written_inputs(user_text: str, reply: str, label: str) -> dict[str, float]:
+    """Return the inputs of an exchange to which its `label` certainly applies, each with its durability."""
     user_inputs = [passage.text for passage in passages.split_user_passages(user_text)]
-    promises = [passages.format_reply_input(user_text, s.text) for s in passages.select_promise_sentences(reply)]
-    if not is_durable:
-        return user_inputs + promises
-    # The label does not say which passage is durable, or whether only the promise is.
-    if promises and not passages.has_durability_cue(user_text):
-        return promises
-    return [" ".join(user_inputs), *promises] if user_inputs else promises
+    marked, unmarked = (
+        [passages.format_reply_input(user_text, sentence.text) for sentence in select_sentences(reply)]
+        for select_sentences in (passages.select_promise_sentences, passages.select_intention_sentences)
+    )
+    exchange_inputs = list(filter(None, [passages.format_exchange_input(user_text, reply)]))
+    if label == "0":
+        return dict.fromkeys([*user_inputs, *marked, *unmarked, *exchange_inputs], 0.0)
+    if label == "2":
+        return dict.fromkeys(user_inputs, 0.0) | dict.fromkeys([*(marked or unmarked[-1:]), *exchange_inputs], 1.0)
+    # Label 1 does not say which passage is durable, or whether only the promise is.
+    is_user_durable = user_inputs and (not marked or passages.has_durability_cue(user_text))
+    return dict.fromkeys([*([" ".join(user_inputs)] if is_user_durable else []), *marked, *exchange_inputs], 1.0)
+
+
+def _list_real_inputs(passage: RealPassage) -> list[str]:
+    if passage.role == "reply":
+        return [passages.format_reply_input(passage.user_text, passage.text)]
+    # Another passage of a longer message can be durable although this one is not.
+    is_whole = passage.label == 1 or passage.text == passage.user_text
+    exchange_input = passages.format_exchange_input(passage.user_text, passage.short_reply) if is_whole else None
+    return [passage.text, exchange_input] if exchange_input else [passage.text]
 
 
 def _build_durability_example(tokenizer: Tokenizer, text: str, label: float, group: str, *, is_real: bool) -> Example:

@@ -1,13 +1,12 @@
 """The training loop and batched prediction, with one single-threaded batch on each core."""
 
-import collections
-import copy
 import itertools
 import logging
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -63,22 +62,21 @@ def initialize_durability_head(network: Network, examples: Sequence[Example]) ->
 
 
 def train_network(
-    network: Network, epochs: Iterable[Sequence[Example]], step_count: int, average_count: int, checkpoint_path: Path
+    network: Network, epochs: Iterable[Sequence[Example]], step_count: int, final_rate: float, checkpoint_path: Path
 ) -> Errors:
     """Train on `epochs` for `step_count` steps, resuming from `checkpoint_path` if an interrupted run left it.
 
-    `network` ends as the mean of the last `average_count` checkpoints, which takes the place of a learning rate decay.
+    The learning rate falls linearly to the share `final_rate` of its initial value.
     Return each example's prediction error when it was last drawn, which identifies the hard ones at no cost.
     """
     parameters = list(network.parameters())
     optimizer = _build_optimizer(network)
-    state = {"step": 0, "errors": {}, "snapshots": []}
+    state: dict[str, Any] = {"step": 0, "errors": {}}
     if checkpoint_path.exists():
         state = torch.load(checkpoint_path)
-        network.load_state_dict(state["snapshots"][-1])
+        network.load_state_dict(state["network"])
         optimizer.load_state_dict(state["optimizer"])
     errors: Errors = state["errors"]
-    snapshots = collections.deque(state["snapshots"], maxlen=average_count)
 
     def compute_gradients(batch: list[Example]) -> tuple[float, tuple[Tensor, ...]]:
         targets = torch.tensor([example.target for example in batch])
@@ -99,18 +97,17 @@ def train_network(
             losses, gradients = zip(*pool.map(compute_gradients, batches), strict=True)
             for parameter, first, *others in zip(parameters, *gradients, strict=True):
                 parameter.grad = sum(others, first).contiguous()
+            rate = min(step / _WARMUP_STEP_COUNT, 1 - (1 - final_rate) * step / step_count)
             for group in optimizer.param_groups:
-                group["lr"] = _LEARNING_RATE * group["share"] * min(1, step / _WARMUP_STEP_COUNT)
+                group["lr"] = _LEARNING_RATE * group["share"] * rate
             optimizer.step()
             loss_sum += sum(losses)
             if step % _CHECKPOINT_INTERVAL == 0 or step == step_count:
                 _logger.info("step %d of %d: loss %.3f", step, step_count, loss_sum / _CHECKPOINT_INTERVAL)
                 loss_sum = 0.0
-                snapshots.append(copy.deepcopy(network.state_dict()))
-                state = {"snapshots": list(snapshots), "optimizer": optimizer.state_dict()}
+                state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
                 torch.save(state | {"step": step, "errors": errors}, checkpoint_path.with_suffix(".partial"))
                 checkpoint_path.with_suffix(".partial").replace(checkpoint_path)
-    network.load_state_dict({name: torch.stack([s[name] for s in snapshots]).mean(0) for name in snapshots[0]})
     return errors
 
 

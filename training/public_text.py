@@ -12,12 +12,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from threadkeeper.inference.passages import is_short_reply
 from training.chat_logs import read_exchanges
 from training.instruction_files import Statement, find_list_item_line_numbers, parse_statement
 from training.repositories import read_repository_file
 
 DATA_DIRECTORY = Path(__file__).parent / "data"
-CACHE_DIRECTORY = Path(__file__).parent / ".cache" / "public_text"
+CACHE_DIRECTORY = Path(__file__).parent / ".cache" / "labelled_text"
 
 _PASSAGE_FILES = "real_passages*.jsonl"
 _RULE_FILES = "real_rules*.jsonl"
@@ -37,6 +38,8 @@ class RealPassage(NamedTuple):
     text: str
     user_text: str
     label: float
+    short_reply: str
+    """The exchange's reply if it is short, else an empty string."""
 
 
 class RealPair(NamedTuple):
@@ -68,7 +71,8 @@ def load_real_passages(
         for index, role, start, end, label in entry["passages"]:
             user_text, reply = exchanges[index]
             text = (user_text if role == "user" else reply)[start:end]
-            passages.append(RealPassage(entry["repo"], role, text, user_text, float(label)))
+            short_reply = reply if is_short_reply(reply) else ""
+            passages.append(RealPassage(entry["repo"], role, text, user_text, float(label), short_reply))
         return passages
 
     entries = _read_entries(data_directory, file_pattern)

@@ -72,8 +72,8 @@ def _get_initial_rate(example: Example, errors: Errors) -> float:
 
 def _get_added_rate(example: Example) -> float:
     if example.task == "relation":
-        return 0.5 if example.is_real else 1.0
-    if example.target[1] == 1 or not example.is_real:
+        return has_direction(example, 0)
+    if example.is_real and example.target[1] == 1:
         return 2.0
     return 0.6 if _is_plain_negative(example) else 1.0
 

@@ -18,8 +18,9 @@ class Stage(NamedTuple):
 
     file_patterns: tuple[str, ...]
     step_count: int
-    average_count: int = 1
     base_rate: float = 0.0
+    final_learning_rate: float = 1.0
+    """As a share of the initial one."""
 
 
 STAGES = (
@@ -28,7 +29,11 @@ STAGES = (
         step_count=400,
     ),
     Stage(("durability_stage2.*", "pairs_stage2_chat.*", "pairs_stage2_rules.*", "real_passages_stage2.*"), 300),
-    Stage(("*.tsv", "*.jsonl"), step_count=140, average_count=5, base_rate=0.1),
+    Stage((), step_count=140, base_rate=0.1),
+    Stage((), step_count=820, base_rate=0.7),
+    Stage(("pairs_*", "real_*"), step_count=680),
+    Stage(("*.tsv", "*.jsonl"), step_count=1200, base_rate=0.8),
+    Stage((), step_count=1100, base_rate=0.6, final_learning_rate=0.0),
 )
 
 
@@ -57,5 +62,5 @@ def run_stages(network: Network, stage_examples: list[list[Example]], output_dir
             if not checkpoint_path.exists():
                 sample = [e for e in next(generate_initial_epochs(added_examples)) if e.task == "durability"]
                 initialize_durability_head(network, sample[:_HEAD_INITIALIZATION_EXAMPLE_COUNT])
-        errors = errors | train_network(network, epochs, stage.step_count, stage.average_count, checkpoint_path)
+        errors = errors | train_network(network, epochs, stage.step_count, stage.final_learning_rate, checkpoint_path)
         earlier_examples = [*earlier_examples, *added_examples]

@@ -6,8 +6,10 @@ import pytest
 from threadkeeper.inference.passages import (
     PASSAGE_TOKEN_COUNT,
     estimate_token_count,
+    format_exchange_input,
     format_reply_input,
     has_durability_cue,
+    select_intention_sentences,
     select_promise_sentences,
     split_user_passages,
 )
@@ -109,6 +111,24 @@ def test_passages_are_ordered_bounded_spans_of_any_text():
 )
 def test_promise_sentences_are_selected(reply, expected):
     assert list_texts(select_promise_sentences(reply)) == expected
+
+
+def test_only_a_short_reply_has_intentions():
+    assert list_texts(select_intention_sentences("Fixed. I'll use tabs.")) == ["I'll use tabs."]
+    assert select_intention_sentences("Fixed. " * 60 + "I'll use tabs.") == []
+
+
+@pytest.mark.parametrize(
+    ("user_text", "reply", "expected"),
+    [
+        ("$ ls\nToo long.", "Shortened.\n```\nx\n```", "Request: Too long. Reply: Shortened."),
+        ("Too long.", "-", None),
+        ("Too long.", "Shortened. " * 40, None),
+        ("Too long. " * 40, "Shortened.", None),
+    ],
+)
+def test_only_a_short_exchange_is_read_as_a_whole(user_text, reply, expected):
+    assert format_exchange_input(user_text, reply) == expected
 
 
 def test_reply_input_starts_with_a_bounded_part_of_the_users_prose():

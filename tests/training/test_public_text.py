@@ -73,9 +73,10 @@ def test_failed_clone_is_reported_and_leaves_no_git_directory(tmp_path, remote_u
 def test_passage_offsets_count_characters_of_the_prose(tmp_path, clones_directory):
     entry = {"path": "log.md", "format": "specstory", "passages": [[0, "user", 4, 13, 1], [0, "reply", 0, 5, 0]]}
     options = write_labels(tmp_path, "real_passages.jsonl", entry)
+    reply = "Done. I'll use pnpm from now on."
     assert load_real_passages(clones_directory, **options) == [
-        RealPassage(REPO, "user", "以后都用 pnpm", "修好了。以后都用 pnpm", 1.0),
-        RealPassage(REPO, "reply", "Done.", "修好了。以后都用 pnpm", 0.0),
+        RealPassage(REPO, "user", "以后都用 pnpm", "修好了。以后都用 pnpm", 1.0, reply),
+        RealPassage(REPO, "reply", "Done.", "修好了。以后都用 pnpm", 0.0, reply),
     ]
 
 

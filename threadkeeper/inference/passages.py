@@ -7,6 +7,9 @@ from threadkeeper.core.sentences import TextSpan, split_sentences, strip_span
 
 PASSAGE_TOKEN_COUNT = 56
 _REPLY_CONTEXT_TOKEN_COUNT = 24
+_EXCHANGE_REQUEST_TOKEN_COUNT = 80
+_EXCHANGE_REPLY_TOKEN_COUNT = 32
+_SHORT_REPLY_BYTES = 400
 
 _WIDE_CHARACTER_PATTERN = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af\uff00-\uffef]")
 _CLAUSE_END_PATTERN = re.compile(r"[，；、：]|[,;:](?=\s)")
@@ -56,6 +59,11 @@ _PROMISE_PATTERN = re.compile(
     r"|次回から|これからは|앞으로|впредь",
     re.IGNORECASE | re.ASCII,
 )
+_INTENTION_PATTERN = re.compile(
+    r"\b(?:i['’]ll|i will|i['’]m going to|for myself|future|from this point|henceforth|from today)\b"
+    r"|我[^，。]{0,12}(?:都|会|會|一定|不再)|[之此][后後]|后面|后续|接下来每",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 Passage = TextSpan
@@ -82,6 +90,28 @@ def select_promise_sentences(reply: str) -> list[Passage]:
     if not _PROMISE_PATTERN.search(reply):
         return []
     return [sentence for sentence in find_prose_sentences(reply) if _PROMISE_PATTERN.search(sentence.text)]
+
+
+def select_intention_sentences(reply: str) -> list[Passage]:
+    """Return the sentences that can be an unmarked promise. A long reply has none: its "I'll" is the task's plan."""
+    sentences = find_prose_sentences(reply) if is_short_reply(reply) else ()
+    return [sentence for sentence in sentences if _INTENTION_PATTERN.search(sentence.text)]
+
+
+def is_short_reply(reply: str) -> bool:
+    return len(reply.encode(errors="replace")) < _SHORT_REPLY_BYTES
+
+
+def format_exchange_input(user_text: str, reply: str) -> str | None:
+    """Return the model's input for a short exchange as a whole, or None if it is long or has no reply.
+
+    The reply shows whether the agent took the message for a task, a joke or a rule.
+    """
+    if not is_short_reply(reply) or estimate_token_count(user_text[:2000]) > _EXCHANGE_REQUEST_TOKEN_COUNT:
+        return None
+    request, answer = (" ".join(item.text for item in find_prose_sentences(text)) for text in (user_text, reply))
+    answer = answer[: _count_fitting_characters(answer, _EXCHANGE_REPLY_TOKEN_COUNT)]
+    return f"Request: {request} Reply: {answer}" if request and answer else None
 
 
 def format_reply_input(user_text: str, sentence: str) -> str:

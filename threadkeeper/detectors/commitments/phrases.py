@@ -66,11 +66,6 @@ ACKNOWLEDGEMENT_PATTERN = compile_pattern(
     r"^\W*(?:entendido|perdona?|désolé|entschuldig|すみません|de acuerdo|entendu|compris|verstanden|mache ich"
     r"|in ordnung|承知|わかりました|알겠|понял)",
 )
-INTENTION_PATTERN = compile_pattern(
-    r"\b(?:i'll|i will|i won't|i'm going to|for myself|future|from this point|henceforth|from today)\b",
-    r"我[^，。]{0,12}(?:都|会|會|一定|不再)|[之此]后|[之此]後|后面|后续|接下来每",
-)
-"""A short reply's sentence with this wording can be a promise."""
 RECALL_PATTERN = compile_pattern(
     r"^\W*(?:yes\W+)?i (?:do )?remember[.,!]|\balready (?:says?|states?|saved|noted)\b",
     rf"\balready in\b.{{0,20}}{_STORE}|\b(?:saved|noted) already\b",

@@ -11,7 +11,8 @@ from threadkeeper.detectors.commitments import phrases, signals, thresholds
 from threadkeeper.detectors.commitments.thresholds import EDGE_LENGTH
 from threadkeeper.inference.passages import (
     estimate_token_count,
-    find_prose_sentences,
+    is_short_reply,
+    select_intention_sentences,
     select_promise_sentences,
     split_user_passages,
 )
@@ -87,10 +88,8 @@ def join_replies(replies: list[Message]) -> str:
 def select_promises(replies: list[Message]) -> list[tuple[Message, str]]:
     """Return the sentences that resemble a promise, each with its reply."""
     promises = [(reply, sentence.text) for reply in replies for sentence in select_promise_sentences(reply.text)]
-    # A long reply says "I'll" of its plan for the task, so only a short one is read for an unmarked promise.
-    if replies and signals.is_short_reply(join_replies(replies)):
-        sentences = (sentence.text for sentence in find_prose_sentences(replies[-1].text))
-        intentions = [(replies[-1], text) for text in sentences if phrases.INTENTION_PATTERN.search(text)]
+    if replies and is_short_reply(join_replies(replies)):
+        intentions = [(replies[-1], sentence.text) for sentence in select_intention_sentences(replies[-1].text)]
         promises += [item for item in intentions if item not in promises and phrases.has_content(item[1])]
     return [item for item in promises if not item[1].endswith(("?", "？"))][: thresholds.MAX_PROMISE_COUNT]
 

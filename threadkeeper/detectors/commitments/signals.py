@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from threadkeeper.core.patterns import compile_pattern
 from threadkeeper.detectors.commitments import phrases, thresholds
-from threadkeeper.inference.passages import has_durability_cue
+from threadkeeper.inference.passages import has_durability_cue, is_short_reply
 
 type Signals = dict[str, object]
 """A signal is present if its value is truthy."""
@@ -177,7 +177,7 @@ class ExchangeWording:
             "bias": True,
             "acknowledgement": phrases.ACKNOWLEDGEMENT_PATTERN.match(self._reply_text),
             "short_reply": is_short_reply(self._reply_text),
-            "long_request": _count_bytes(self._request_text) > thresholds.LONG_REQUEST_BYTES,
+            "long_request": len(self._request_text.encode(errors="replace")) > thresholds.LONG_REQUEST_BYTES,
             "save_request": self._is_save_requested or _RULE_REQUEST_PATTERN.search(edges),
             "joke": _JOKE_PATTERN.search(edges),
             "quotation": _QUOTATION_PATTERN.search(edges),
@@ -189,14 +189,6 @@ def has_marker(text: str) -> bool:
     """Return whether the user's `text` has any wording that often marks a durable item."""
     patterns = (_PERMANENCE_PATTERN, _UNIVERSAL_PATTERN, _CONVENTION_PATTERN)
     return has_durability_cue(text) or any(pattern.search(text) for pattern in patterns)
-
-
-def is_short_reply(text: str) -> bool:
-    return _count_bytes(text) < thresholds.SHORT_REPLY_BYTES
-
-
-def _count_bytes(text: str) -> int:
-    return len(text.encode(errors="replace"))
 
 
 def _compute_confidence(probability: float, signals: Signals, weights: Mapping[str, float]) -> float:

@@ -54,7 +54,6 @@ PROMISE_WEIGHTS = {
     "temporary": -3.2,
     "retraction": -4.0,
 }
-SHORT_REPLY_BYTES = 400
 LONG_REQUEST_BYTES = 900
 
 # The selection of passages and sentences.

@@ -10,9 +10,10 @@ from threadkeeper.core.findings import build_evidence
 from threadkeeper.core.notes import Note, Source
 from threadkeeper.core.sentences import split_sentences
 from threadkeeper.core.threads import Exchange
-from threadkeeper.detectors.commitments import prose, signals
+from threadkeeper.detectors.commitments import prose
 from threadkeeper.detectors.commitments.phrases import RETRACTION_PATTERN, TEMPORARY_PATTERN
 from threadkeeper.inference.engine import Inference
+from threadkeeper.inference.passages import is_short_reply
 from threadkeeper.memory import phrases, thresholds
 from threadkeeper.memory.blocks import compute_id
 from threadkeeper.memory.markup import normalize_spacing
@@ -72,9 +73,7 @@ def list_candidates(
 
 def _read_request(exchange: Exchange) -> Request:
     reply = prose.join_replies(prose.select_replies(exchange))
-    return Request(
-        normalize_spacing(prose.extract_request_text(exchange)), reply if signals.is_short_reply(reply) else ""
-    )
+    return Request(normalize_spacing(prose.extract_request_text(exchange)), reply if is_short_reply(reply) else "")
 
 
 def _is_remark(exchange: Exchange, request: Request) -> bool:
