@@ -10,6 +10,7 @@ from threadkeeper.actions.changes import (
 from threadkeeper.actions.file_step import FileStep
 from threadkeeper.actions.steps import encode_steps
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.pipeline.context import Context
 
@@ -18,7 +19,9 @@ from threadkeeper.pipeline.context import Context
 def change_set(workspace):
     (workspace / "a.md").write_bytes(b"old\n")
     edits = [FileEdit(str(workspace / "a.md"), b"old\n", b"new\n"), FileEdit(str(workspace / "sub/b.md"), None, b"b\n")]
-    return ChangeSet(summary="Edit", workspace=str(workspace), steps=[FileStep(edit=edit) for edit in edits])
+    return ChangeSet(
+        summary=Text("Edit", "修改"), workspace=str(workspace), steps=[FileStep(edit=edit) for edit in edits]
+    )
 
 
 def assert_unchanged(workspace):

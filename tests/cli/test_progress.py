@@ -10,7 +10,7 @@ class RecordingProgress(ProgressReporter):
         self.descriptions, self.is_visible = set(), False
 
     def update_progress(self, description, completed, total):
-        self.descriptions.add(description)
+        self.descriptions.add(description.en)
         self.is_visible = True
 
     def close(self):

@@ -40,7 +40,7 @@ def test_copied_file_is_one_hint():
     text = f"{RULE}- Sign all commits.\n- Tag each release.\n- Pin exact versions.\n"
     (finding,) = detect_findings(text, build_file(text, "AGENTS.md"))
     assert finding.severity == "hint"
-    assert "repeats 4 rules" in finding.message
+    assert "repeats 4 rules" in finding.message.en
 
 
 @pytest.mark.parametrize(("reverse_scores", "expected"), [(ENTAILMENT, [("duplicate-rule", 3, 1)]), (NEUTRAL, [])])

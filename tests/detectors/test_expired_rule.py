@@ -33,7 +33,7 @@ from tests.support.rules import detect_findings, summarize_warnings
 def test_past_deadline_is_reported(rule, deadline):
     (finding,) = detect_findings(f"- {rule}\n")
     assert (finding.kind, finding.fix.statements[0].text) == ("expired-rule", rule)
-    assert deadline in finding.message
+    assert deadline in finding.message.en
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def test_dated_comments_order_rules_and_the_message_gives_the_dates():
     text = "<!-- observed: 2026-09-01 -->\n- Use pnpm.\n<!-- observed: 2026-02-01 -->\n- Use npm.\n"
     (finding,) = detect_findings(text)
     assert finding.evidence[0].line == 4
-    assert "dated 2026-02-01, and the other 2026-09-01" in finding.message
+    assert "dated 2026-02-01, and the other 2026-09-01" in finding.message.en
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_missing_or_contradictory_evidence_leaves_the_choice_to_the_user(text):
 def test_sentence_with_another_rule_is_not_offered_for_deletion(outdated):
     (finding,) = detect_findings(f"- {outdated}\n- pnpm replaced npm.\n")
     assert finding.fix is None
-    assert "another rule" in finding.advice
+    assert "another rule" in finding.advice.en
 
 
 def test_rule_that_another_runtime_still_needs_is_not_offered_for_deletion():

@@ -23,4 +23,4 @@ def test_separately_maintained_agents_file_is_a_hint(workspace):
 def test_file_that_is_not_utf8_is_reported_once_with_its_cause(workspace):
     write_files(workspace, {"AGENTS.md": "规则".encode("gbk")})
     (finding,) = collect_findings(workspace, "unloaded-rule")
-    assert "not valid UTF-8" in finding.message
+    assert "not valid UTF-8" in finding.message.en

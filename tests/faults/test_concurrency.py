@@ -17,6 +17,7 @@ from tests.support.memory import list_texts
 from tests.support.rotation import LESSON, create_thread
 from tests.support.worker import wait_for_worker, wait_until
 from threadkeeper.core.directories import get_state_directory
+from threadkeeper.core.formatting import Text
 from threadkeeper.storage.failure_log import read_failures
 from threadkeeper.storage.notifications.store import NotificationStore
 
@@ -50,7 +51,7 @@ def test_hooks_beside_the_watcher_and_a_consolidation(workspace, home):
     assert collect_findings("--no-model", kind="unpersisted-commitment")
     clients = [HookClient(workspace) for _ in range(THREAD_COUNT)]
     for client in clients:
-        store.mailbox.queue_message(client.id, f"Outcome for {client.id}.", "", is_for_user=False)
+        store.mailbox.queue_message(client.id, Text(f"Outcome for {client.id}.", ""), is_for_user=False)
     event_names = ["UserPromptSubmit", "Stop"] * HOOKS_PER_THREAD
     payloads = [
         client.build_payload(name, prompt="next") for name in event_names[:HOOKS_PER_THREAD] for client in clients

@@ -22,6 +22,7 @@ from tests.support.worker import block_worker
 from threadkeeper.actions.changes import ChangeSet, apply_change_set, load_steps
 from threadkeeper.actions.steps import STEP_MODULES
 from threadkeeper.actions.watcher_service import ServiceStep
+from threadkeeper.core.formatting import Text
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.api_usage import SpendingLedger
 
@@ -55,7 +56,9 @@ def apply_changes(home, workspace, chat_thread, thread):
     run_command("rotate", thread.id, "--after-turn", "--yes")
     # A harmless command stands in for the service manager.
     step = ServiceStep(commands=(("git", "--version"),), inverse_commands=(("git", "--version"),))
-    apply_change_set(Context(), ChangeSet(summary="Start the watcher", workspace=str(workspace), steps=[step]))
+    apply_change_set(
+        Context(), ChangeSet(summary=Text("Start the watcher", "启动监视服务"), workspace=str(workspace), steps=[step])
+    )
     SpendingLedger().reserve_cost(0.25, 1)
 
 

@@ -36,7 +36,7 @@ def test_every_step_type_is_in_a_fixture():
 def test_everything_opens(fixture):
     context, expected = Context(), fixture["expected"]
     assert [diagnosis for diagnosis in diagnose_storage(context) if diagnosis.repair] == []
-    assert [entry.summary for entry in context.journal.list_entries()] == expected["summaries"]
+    assert [list(entry.summary) for entry in context.journal.list_entries()] == expected["summaries"]
     commitments = context.commitments.list_commitments()
     assert sorted([item.text, item.state, item.principal] for item in commitments) == expected["commitments"]
     for layer in ("notes", "profile"):

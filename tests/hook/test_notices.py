@@ -8,6 +8,7 @@ from tests.support.config import write_user_config
 from tests.support.hooks import SILENCE, HookClient, build_lesson, publish_test_findings
 from tests.support.transcripts import ClaudeCodeThread
 from threadkeeper.core.findings import Evidence, RotateThread
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.injected_text import strip_injected_text
 from threadkeeper.core.tokens import count_tokens
 from threadkeeper.runtimes.claude_code import hook_protocol
@@ -219,7 +220,7 @@ def test_lesson_is_repeated_where_injected_text_lasts_one_turn(client, workspace
 
 def test_message_reaches_the_user_at_the_end_of_the_turn_and_the_agent_at_the_next(client):
     client.submit_prompt()
-    NotificationStore().mailbox.queue_message(client.id, "It is done.", "完成了。", change_id=7)
+    NotificationStore().mailbox.queue_message(client.id, Text("It is done.", "完成了。"), change_id=7)
     assert client.send_event("Stop") == ("", "threadkeeper: It is done. To revert it, reply `undo 7`.")
     agent_text, user_text = client.run_turn()
     assert "It is done." in agent_text and not user_text

@@ -130,7 +130,7 @@ def test_user_wide_rule_is_removed_only_for_a_user_wide_lesson(home, workspace, 
         check_commitments(directory, ScriptedInference(MEANINGS))
     change_set = persist_lesson(workspace, scope=scope)
     assert ("with npm" not in path.read_text()) is is_removed
-    assert any("stays" in notice for notice in change_set.notices) is not is_removed
+    assert any("stays" in notice.en for notice in change_set.notices) is not is_removed
 
 
 def test_preference_of_several_repositories_also_reaches_the_user_wide_file(home, workspace):

@@ -39,7 +39,7 @@ def test_git_history_shows_the_outdated_rule(workspace, before, after, outdated_
     write_rules(workspace, after, commit=is_committed)
     (finding,) = collect_findings(workspace)
     assert (finding.kind, finding.evidence[0].line) == ("superseded-rule", outdated_line)
-    assert "git history" in finding.message
+    assert "git history" in finding.message.en
 
 
 @pytest.mark.parametrize("is_committed", [True, False])

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from threadkeeper.core.findings import Evidence, Finding, PersistLesson
+from threadkeeper.core.formatting import Text
 from threadkeeper.hook.handler import handle_event
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.instructions import build_snapshot
@@ -85,8 +86,7 @@ def build_lesson(workspace, finding_id="k3f9x", text="Use pnpm.", *, thread_id="
         "kind": "unpersisted-commitment",
         "severity": "warning",
         "workspace": str(workspace),
-        "message": text,
-        "message_zh": text,
+        "message": Text(text, text),
         "evidence": (Evidence(str(Path.home() / "thread.jsonl"), 1, text),),
         "fix": PersistLesson(commitment_ids=(finding_id,), text=text, runtimes=("claude-code",)),
         "principal": "local",

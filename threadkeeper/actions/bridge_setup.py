@@ -11,6 +11,7 @@ from threadkeeper.core.config import BookmarkStore
 from threadkeeper.core.config_editing import Addition, extend_config
 from threadkeeper.core.directories import get_config_directory
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.paths import get_user_config_path
 from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.core.text_files import build_text_edit, decode_text, read_file_bytes
@@ -61,7 +62,10 @@ def plan_bridge_setup(
     before = read_file_bytes(path)
     edit = build_text_edit(path, before, extend_config(path, decode_text(path, before or b""), additions))
     return ChangeSet(
-        summary=f"Set {', '.join(additions)} in threadkeeper's config",
+        summary=Text(
+            f"Set {', '.join(additions)} in threadkeeper's config",
+            f"在 threadkeeper 的配置里设置 {'、'.join(additions)}",
+        ),
         workspace=get_config_directory(),
         steps=[FileStep(edit=edit, is_private=True)],
     )

@@ -13,6 +13,7 @@ from threadkeeper.actions.announcements import announce_change
 from threadkeeper.actions.steps import Step, decode_steps, encode_steps
 from threadkeeper.core.errors import StorageError, ThreadkeeperError
 from threadkeeper.core.file_locks import hold_file_lock
+from threadkeeper.core.formatting import Text
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.journal import ChangeState, JournalEntry
 
@@ -20,11 +21,11 @@ LOCK_TIMEOUT_SECONDS = 120
 
 
 class ChangeSet(Struct, kw_only=True):
-    summary: str
+    summary: Text
     """One imperative line for the confirmation and for `log`. It quotes nobody."""
     workspace: str
     steps: list[Step]
-    notices: list[str] = []
+    notices: list[Text] = []
     """What the user should know before confirming."""
     finding_id: str | None = None
     thread_update: str | None = None
@@ -77,8 +78,15 @@ def select_change_to_undo(context: Context, workspace: str, change_id: int | Non
     for entry in entries:
         if entry.state not in ("undone", "rolled-back") and viewer.can_read(entry.principal, entry.thread_id):
             return entry
-    subject = f"no change to undo in {workspace}" if change_id is None else f"change {change_id} is not in effect"
-    raise ThreadkeeperError(f"{subject}; `threadkeeper log --all` lists the changes")
+    subject = (
+        Text(f"no change to undo in {workspace}", f"{workspace} 没有可撤销的改动")
+        if change_id is None
+        else Text(f"change {change_id} is not in effect", f"改动 {change_id} 已撤销或不存在")
+    )
+    command = "`threadkeeper log --all`"
+    raise ThreadkeeperError(
+        Text(f"{subject.en}; {command} lists the changes", f"{subject.zh}，{command} 会列出所有改动")
+    )
 
 
 def load_steps(context: Context, entry: JournalEntry) -> list[Step]:

@@ -3,6 +3,7 @@
 from threadkeeper.actions.changes import ChangeSet
 from threadkeeper.actions.steps import Step
 from threadkeeper.core.findings import Finding
+from threadkeeper.core.formatting import Text, join_sentences
 from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.core.workspace import find_project_root
 from threadkeeper.pipeline.context import Context
@@ -32,7 +33,7 @@ def plan_dismissal(context: Context, findings: list[Finding], *, days: float | N
         project = find_project_root(finding.workspace)
         previous = context.dismissals.get_dismissals(project, context.now).get(finding.id)
         steps.append(DismissalStep(project=project, finding_id=finding.id, dismissal=dismissal, previous=previous))
-    verb = "Demote" if is_by_agent else "Dismiss"
-    duration = "" if days is None else f" for {days:g} days"
-    summary = f"{verb} {', '.join(finding.id for finding in findings)}{duration}"
+    ids = ", ".join(finding.id for finding in findings)
+    action = Text(f"Demote {ids}", f"把 {ids} 降为提示") if is_by_agent else Text(f"Dismiss {ids}", f"忽略 {ids}")
+    summary = action if days is None else join_sentences(action, Text(f"for {days:g} days", f"，为期 {days:g} 天"))
     return ChangeSet(summary=summary, workspace=findings[0].workspace, steps=steps)

@@ -13,6 +13,7 @@ from threadkeeper.core.atomic_files import (
 )
 from threadkeeper.core.directories import PRIVATE_FILE_MODE
 from threadkeeper.core.errors import ConflictError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.patches import apply_inverse_patch, format_unified_diff
 from threadkeeper.core.text_files import FileEdit, read_file_bytes
 from threadkeeper.pipeline.context import Context
@@ -71,7 +72,10 @@ class FileStep(Step, kw_only=True):
     def _require_content(self, expected: bytes | None) -> None:
         if self._read_content() != expected:
             raise ConflictError(
-                f"{self.edit.path} changed after the preview and was left as it is; run the command again"
+                Text(
+                    f"{self.edit.path} changed after the preview and was left as it is; run the command again",
+                    f"{self.edit.path} 在预览之后有变动，因此没有修改；请重试",
+                )
             )
 
     def _write_content(self, content: bytes | None) -> None:

@@ -13,6 +13,7 @@ from threadkeeper.actions.persist import LessonWriter
 from threadkeeper.actions.rule_edits import RuleEditor
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement, ReplaceText, RotateThread
+from threadkeeper.core.formatting import Text, join_sentences
 from threadkeeper.core.git import run_git
 from threadkeeper.core.instructions import Scope, Statement
 from threadkeeper.core.markdown.editing import remove_statement
@@ -47,7 +48,8 @@ def plan_fix(context: Context, finding: Finding, options: FixOptions = DEFAULT_O
         case RotateThread() as rotation:
             change_set = _plan_thread_rotation(context, finding, rotation)
         case None:
-            raise ThreadkeeperError(f"{finding.id} has no automatic fix. {finding.advice}".strip())
+            refusal = Text(f"{finding.id} has no automatic fix.", f"{finding.id} 无法自动修复。")
+            raise ThreadkeeperError(join_sentences(refusal, finding.advice) if finding.advice else refusal)
     change_set.finding_id = finding.id
     return change_set
 
@@ -63,7 +65,12 @@ def _validate_request(context: Context, finding: Finding, options: FixOptions) -
     ):
         raise ThreadkeeperError(f"--scope, --to and --text apply to commitments, and {finding.id} is a {finding.kind}")
     if options.keep is not None and not (isinstance(finding.fix, RemoveStatement) and len(finding.fix.statements) > 1):
-        raise ThreadkeeperError(f"--keep chooses between two rules, and {finding.id} offers no such choice")
+        raise ThreadkeeperError(
+            Text(
+                f"--keep chooses between two rules, and {finding.id} offers no such choice",
+                f"{finding.id} 不需要选择保留哪条规则，请去掉编号",
+            )
+        )
 
 
 def _plan_persistence(context: Context, finding: Finding, lesson: PersistLesson, options: FixOptions) -> ChangeSet:
@@ -74,7 +81,12 @@ def _plan_persistence(context: Context, finding: Finding, lesson: PersistLesson,
     change_set = writer.build_change_set()
     is_owners_text = options.text is not None or is_owner(finding.principal or "", context.config.owner_names)
     if not is_owners_text and finding.is_trusted:
-        change_set.notices.append("This was said in a headless run, by an unknown sender. Confirm only if it was you.")
+        change_set.notices.append(
+            Text(
+                "This was said in a headless run, by an unknown sender. Confirm only if it was you.",
+                "这句话来自一次无界面运行，发送者未知。是你本人说的才确认。",
+            )
+        )
     return change_set
 
 
@@ -87,7 +99,12 @@ def _plan_removal(context: Context, finding: Finding, removal: RemoveStatement, 
         removed = [statements[removal.outdated_index]]
         survivors = [statement for statement in statements if statement not in removed]
     else:
-        raise ThreadkeeperError(f"choose the rule that stays with --keep, from 1 to {len(statements)}")
+        raise ThreadkeeperError(
+            Text(
+                f"choose the rule that stays with --keep, from 1 to {len(statements)}",
+                f"请在 ID 后面加上要保留的规则的编号（1 到 {len(statements)}）",
+            )
+        )
 
     editor = RuleEditor(context, finding.workspace)
     edits: dict[str, FileEdit] = {}
@@ -100,7 +117,7 @@ def _plan_removal(context: Context, finding: Finding, removal: RemoveStatement, 
     editor.simulate_edits(edits)
     locations = ", ".join(_format_location(statement, finding.workspace) for statement in removed)
     return ChangeSet(
-        summary=f"Remove the rule at {locations}",
+        summary=Text(f"Remove the rule at {locations}", f"删除 {locations} 的规则"),
         workspace=finding.workspace,
         steps=[FileStep(edit=edit) for edit in edits.values()],
         thread_update=f"The rule that was at {locations} has been removed; follow that file as it is now.",
@@ -119,19 +136,29 @@ def _require_coverage(editor: RuleEditor, removed: Statement, survivors: list[St
 
     if (uncovered := editor.find_uncovered_workspace(removed, is_survivor, {})) == workspace:
         raise ThreadkeeperError(
-            f"{location} also applies to workspaces, paths or runtimes that the other rule does not cover; "
-            "keep it with --keep, or edit the files by hand"
+            Text(
+                f"{location} also applies to workspaces, paths or runtimes that the other rule does not cover; "
+                "keep it with --keep, or edit the files by hand",
+                f"{location} 还适用于另一条规则没有覆盖的工作区、路径或运行时；请保留它，或者手动修改文件",
+            )
         )
     if uncovered:
         raise ThreadkeeperError(
-            f"{location} also loads in the worktree {uncovered}, which does not have the other rule; "
-            "merge that rule there first, or edit the files by hand"
+            Text(
+                f"{location} also loads in the worktree {uncovered}, which does not have the other rule; "
+                "merge that rule there first, or edit the files by hand",
+                f"{location} 在工作树 {uncovered} 里也会加载，而那里没有另一条规则；请先把那条规则合并过去，"
+                "或者手动修改文件",
+            )
         )
     is_private_survivor = removed.layer == "project" and all(survivor.layer != "project" for survivor in survivors)
     if is_private_survivor and not is_explicit and run_git(workspace, "ls-files", "--", removed.path):
         raise ThreadkeeperError(
-            f"{location} is committed, and the rest of the team does not load the other rule; "
-            "confirm which rule stays with --keep"
+            Text(
+                f"{location} is committed, and the rest of the team does not load the other rule; "
+                "confirm which rule stays with --keep",
+                f"{location} 已提交，而团队其他人不会加载另一条规则；请指明要保留的规则的编号",
+            )
         )
 
 
@@ -151,7 +178,7 @@ def _plan_replacement(context: Context, finding: Finding, replacement: ReplaceTe
     editor.simulate_edits(edits)
     location = format_location(replacement.path, finding.workspace, replacement.line)
     return ChangeSet(
-        summary=f"Update the reference at {location}",
+        summary=Text(f"Update the reference at {location}", f"更新 {location} 的引用"),
         workspace=finding.workspace,
         steps=[FileStep(edit=edit) for edit in edits.values()],
         thread_update=f"The reference at {location} has been updated; follow that file as it is now.",

@@ -13,6 +13,7 @@ from threadkeeper.actions.changes import ChangeSet, load_steps
 from threadkeeper.actions.file_step import FileStep
 from threadkeeper.core.directories import get_config_directory
 from threadkeeper.core.errors import StorageError, ThreadkeeperError, UnreadableFileError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.pipeline.context import Context
 from threadkeeper.runtimes.protocol import InstallationModule, StatusLineModule
@@ -36,12 +37,16 @@ def find_hook_executable() -> str:
 def plan_installation(runtimes: Iterable[str]) -> tuple[ChangeSet, dict[str, str]]:
     """Return the change for the runtimes whose settings parse, and for each other runtime the cause."""
     executable = find_hook_executable()
-    return _plan_settings_change("Install hooks in", runtimes, lambda module: module.plan_install(executable))
+    return _plan_settings_change(
+        Text("Install hooks in {}", "为 {} 安装钩子"), runtimes, lambda module: module.plan_install(executable)
+    )
 
 
 def plan_uninstallation(context: Context, runtimes: Iterable[str]) -> tuple[ChangeSet, dict[str, str]]:
     """Like `plan_installation`. The change also removes the directories that an installation created, if empty."""
-    change_set, causes = _plan_settings_change("Remove hooks from", runtimes, lambda module: module.plan_uninstall())
+    change_set, causes = _plan_settings_change(
+        Text("Remove hooks from {}", "移除 {} 的钩子"), runtimes, lambda module: module.plan_uninstall()
+    )
     created_directories = _list_created_directories(context)
     for step in change_set.steps:
         if isinstance(step, FileStep) and step.edit.after is None:
@@ -61,7 +66,7 @@ def plan_status_lines(runtimes: Iterable[str]) -> ChangeSet:
     def plan_edits(module: InstallationModule) -> list[FileEdit]:
         return module.plan_status_line(executable) if isinstance(module, StatusLineModule) else []
 
-    return _plan_settings_change("Add a status line to", runtimes, plan_edits)[0]
+    return _plan_settings_change(Text("Add a status line to {}", "为 {} 添加状态栏"), runtimes, plan_edits)[0]
 
 
 def _list_created_directories(context: Context) -> set[str]:
@@ -74,7 +79,7 @@ def _list_created_directories(context: Context) -> set[str]:
 
 
 def _plan_settings_change(
-    summary: str, runtimes: Iterable[str], plan_edits: Callable[[InstallationModule], list[FileEdit]]
+    summary: Text, runtimes: Iterable[str], plan_edits: Callable[[InstallationModule], list[FileEdit]]
 ) -> tuple[ChangeSet, dict[str, str]]:
     edits_by_runtime, causes = {}, {}
     for runtime in runtimes:
@@ -84,7 +89,7 @@ def _plan_settings_change(
         except UnreadableFileError as error:
             causes[runtime] = str(error)
     change_set = ChangeSet(
-        summary=f"{summary} {', '.join(edits_by_runtime)}",
+        summary=Text(summary.en.format(", ".join(edits_by_runtime)), summary.zh.format("、".join(edits_by_runtime))),
         # Repeated `undo` in a project must not reach the installation.
         workspace=get_config_directory(),
         steps=[FileStep(edit=edit) for edits in edits_by_runtime.values() for edit in edits],

@@ -11,6 +11,7 @@ from threadkeeper.actions.steps import Step
 from threadkeeper.core.commitments import normalize_text
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.findings import PersistLesson
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.git import run_git
 from threadkeeper.core.instructions import Scope, Statement
 from threadkeeper.core.markdown.editing import append_rule, remove_statement, replace_statement
@@ -44,7 +45,7 @@ class LessonWriter:
         self._edits: dict[str, FileEdit] = {}
         self._private_paths: list[str] = []
         self._commitment_ids: list[str] = []
-        self._notices: list[str] = []
+        self._notices: list[Text] = []
 
     def add_lesson(self, lesson: PersistLesson, scope: Scope | None = None, target_path: str | None = None) -> None:
         """Plan the write of `lesson`. Without `scope` and `target_path`, it replaces an overturned rule in place."""
@@ -78,7 +79,7 @@ class LessonWriter:
         steps: list[Step] = [FileStep(edit=edit) for edit in (*self._edits.values(), *self._plan_git_exclusion())]
         steps.append(CommitmentStep(commitment_ids=tuple(self._commitment_ids)))
         return ChangeSet(
-            summary=f"Persist a lesson in {paths}",
+            summary=Text(f"Persist a lesson in {paths}", f"把约定写入 {paths}"),
             workspace=self._workspace,
             steps=steps,
             notices=list(dict.fromkeys(self._notices)),
@@ -108,7 +109,12 @@ class LessonWriter:
 
         if self._editor.find_uncovered_workspace(old, is_new_statement, self._edits):
             location = f"{shorten_path(old.path, self._workspace)}:{old.line}"
-            self._notices.append(f"The rule at {location} stays, because it also applies where the new rule does not.")
+            self._notices.append(
+                Text(
+                    f"The rule at {location} stays, because it also applies where the new rule does not.",
+                    f"{location} 的规则会保留，因为它还适用于新规则不适用的地方。",
+                )
+            )
         else:
             self._edits = self._editor.edit_file(self._edits, old.path, lambda text: remove_statement(text, old))
             self._editor.simulate_edits(self._edits)
@@ -123,7 +129,12 @@ class LessonWriter:
         if missing := [runtime for runtime in required if runtime not in loading_runtimes]:
             if missing == required:
                 raise ThreadkeeperError(f"{', '.join(missing)} would not load the rule from {path}; omit --to")
-            self._notices.append(f"{', '.join(missing)} will not load the rule from this file.")
+            self._notices.append(
+                Text(
+                    f"{', '.join(missing)} will not load the rule from this file.",
+                    f"{'、'.join(missing)} 不会从这个文件加载该规则。",
+                )
+            )
 
     def _append_to_best_target(self, scope: Scope, rule: str, required: list[str]) -> list[str]:
         """Append `rule` to the first file that the most of `required` load. Return the runtimes that remain."""
@@ -150,10 +161,18 @@ class LessonWriter:
         remaining, self._edits, path, target_scope = min(options, key=lambda option: len(option[0]))
         if target_scope != scope:
             self._notices.append(
-                f"No private project file would load in {', '.join(required)}, so this uses the team's file."
+                Text(
+                    f"No private project file would load in {', '.join(required)}, so this uses the team's file.",
+                    f"{'、'.join(required)} 不会加载项目的私有文件，所以改用团队共用的文件。",
+                )
             )
         elif scope == "project" and run_git(self._editor.snapshot.project, "ls-files", "--", path):
-            self._notices.append(f"Git tracks {path}, so the team will see the rule once it is committed.")
+            self._notices.append(
+                Text(
+                    f"Git tracks {path}, so the team will see the rule once it is committed.",
+                    f"{path} 由 git 跟踪，提交之后团队都会看到这条规则。",
+                )
+            )
         elif scope == "project":
             self._private_paths.append(path)
         return remaining

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from threadkeeper.core.errors import StorageError
+from threadkeeper.core.formatting import Text
 from threadkeeper.pipeline.context import Context
 
 # The module of each Step subclass. Class and field names are part of the journal's format.
@@ -29,7 +30,7 @@ STEP_MODULES = {
 class Step(Struct, kw_only=True):
     """One reversible effect. A method may assign to the step's fields: the journal stores them afterwards."""
 
-    def describe(self) -> str:
+    def describe(self) -> str | Text:
         """Return the preview: a unified diff, a sentence, or nothing."""
         return ""
 
@@ -42,7 +43,7 @@ class Step(Struct, kw_only=True):
     def prepare_revert(self, context: Context) -> None:
         """Raise ThreadkeeperError if `undo` must be refused. It runs for all steps before any is reverted."""
 
-    def describe_revert(self) -> str:
+    def describe_revert(self) -> str | Text:
         """Return the preview of `undo`, after `prepare_revert`."""
         return ""
 

@@ -11,6 +11,7 @@ from threadkeeper.actions.file_step import FileStep
 from threadkeeper.actions.steps import Step
 from threadkeeper.core.directories import get_home_directory, get_xdg_directory
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.text_files import FileEdit, read_file_bytes
 from threadkeeper.pipeline.context import Context
 
@@ -33,8 +34,9 @@ class ServiceStep(Step, kw_only=True):
     commands: tuple[tuple[str, ...], ...]
     inverse_commands: tuple[tuple[str, ...], ...]
 
-    def describe(self) -> str:
-        return "\n".join(f"Run: {' '.join(command)}" for command in self.commands)
+    def describe(self) -> Text:
+        lines = [" ".join(command) for command in self.commands]
+        return Text(*("\n".join(label + line for line in lines) for label in Text("Run: ", "运行：")))
 
     def apply(self, context: Context) -> None:
         _run_commands(context, self.commands)

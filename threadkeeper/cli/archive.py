@@ -9,9 +9,9 @@ import msgspec
 
 from threadkeeper.actions.rotation.archive_step import plan_restore
 from threadkeeper.cli.confirmation import add_confirmation_options, confirm_and_apply, recover_before_planning
-from threadkeeper.cli.output import open_context, print_json, print_text
+from threadkeeper.cli.output import localize_text, open_context, print_json, print_text
 from threadkeeper.core.errors import StorageError, ThreadkeeperError
-from threadkeeper.core.formatting import format_count, format_local_time, format_size
+from threadkeeper.core.formatting import Text, format_count, format_local_time, format_size
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.archive_search import search_archive
 from threadkeeper.storage.archives import Archive, get_archive_directory, list_archives
@@ -32,14 +32,20 @@ def list_command(as_json: bool) -> None:
         print_json({"archives": list(map(_convert_archive, archives))})
         return
     for archive in archives:
-        print_text(
-            f"{archive.id}  {format_local_time(archive.created_at)}  {archive.runtime}  "
-            f"{archive.principal}  {format_size(archive.size_bytes)} in {format_size(archive.stored_bytes)}  "
-            f"{archive.workspace}"
-        )
+        prefix = f"{archive.id}  {format_local_time(archive.created_at)}  {archive.runtime}  {archive.principal}"
+        size, stored_size = format_size(archive.size_bytes), format_size(archive.stored_bytes)
+        sizes = localize_text(Text(f"{size} in {stored_size}", f"{size}，压缩后 {stored_size}"))
+        print_text(f"{prefix}  {sizes}  {archive.workspace}")
     stored_size = format_size(sum(archive.stored_bytes for archive in archives))
-    total = f"{format_count(len(archives), 'archive')}, {stored_size} in {get_archive_directory()}"
-    print_text(total if archives else "No archives. `threadkeeper rotate` creates one.")
+    total = Text(
+        f"{format_count(len(archives), 'archive')}, {stored_size} in {get_archive_directory()}",
+        f"共 {len(archives):,} 个归档，占 {stored_size}，位于 {get_archive_directory()}",
+    )
+    print_text(
+        total
+        if archives
+        else Text("No archives. `threadkeeper rotate` creates one.", "还没有归档。`threadkeeper rotate` 会创建归档。")
+    )
 
 
 @command.command("search")
@@ -67,9 +73,20 @@ def search_command(words: tuple[str, ...], reference: str | None, limit: int, as
         print_text(f"{match.path}:{match.line}", dim=True)
         print_text(f"  {match.quote}")
     if not matches:
-        print_text(f"No match in {format_count(len(newest), 'archived thread')}. Try a shorter query.")
+        print_text(
+            Text(
+                f"No match in {format_count(len(newest), 'archived thread')}. Try a shorter query.",
+                f"{len(newest):,} 个已归档的线程里都没有匹配的内容。请试试更短的关键词。",
+            )
+        )
     elif len(matches) > limit:
-        print_text("There are more matches; raise --limit or use a longer query.", dim=True)
+        print_text(
+            Text(
+                "There are more matches; raise --limit or use a longer query.",
+                "还有更多匹配；请调高 --limit，或者使用更长的关键词。",
+            ),
+            dim=True,
+        )
 
 
 @command.command("restore")

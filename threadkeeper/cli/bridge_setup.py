@@ -7,7 +7,8 @@ import click
 
 from threadkeeper.actions.bridge_setup import find_new_stores, plan_bridge_setup
 from threadkeeper.cli.confirmation import confirm_and_apply, is_interactive
-from threadkeeper.cli.output import print_text
+from threadkeeper.cli.output import localize_text, print_text
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.principals import is_owner
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads.loading import get_direct_chat_principals
@@ -49,9 +50,19 @@ def set_up_bridges(
     if principals and not has_owner:
         owners = [*owners, *_choose_owner(principals, context.calling_thread_id, can_ask=can_ask)]
     if can_ask and not (auto_rotate or config.automatic.rotate):
-        auto_rotate = click.confirm("Rotate oversized threads automatically when they are idle?", default=False)
+        auto_rotate = click.confirm(
+            localize_text(
+                Text("Rotate oversized threads automatically when they are idle?", "过大的线程空闲时，要自动换线程吗？")
+            ),
+            default=False,
+        )
     elif not (auto_rotate or config.automatic.rotate):
-        print_text("To rotate oversized threads automatically when they are idle: threadkeeper install --auto-rotate")
+        print_text(
+            Text(
+                "To rotate oversized threads automatically when they are idle: threadkeeper install --auto-rotate",
+                "让过大的线程在空闲时自动换线程：threadkeeper install --auto-rotate",
+            )
+        )
     if change_set := plan_bridge_setup(context, stores, owners, is_rotation_automatic=auto_rotate):
         confirm_and_apply(context, change_set, dry_run=dry_run, yes=yes)
 
@@ -60,11 +71,26 @@ def _choose_owner(principals_by_thread: dict[str, str], calling_thread_id: str |
     caller = principals_by_thread.get(calling_thread_id or "")
     principals = sorted(set(principals_by_thread.values()), key=lambda name: (name != caller, name))
     principals = principals[:MAX_LISTED_PRINCIPALS]
-    print_text("Only an owner can confirm fixes from a chat, and none of these chat principals is one:")
+    print_text(
+        Text(
+            "Only an owner can confirm fixes from a chat, and none of these chat principals is one:",
+            "只有所有者能在聊天里确认修复，而以下聊天用户都还不是所有者：",
+        )
+    )
     for number, principal in enumerate(principals, 1):
-        print_text(f"{number}. {principal}{' (this chat)' if principal == caller else ''}")
+        line = f"{number}. {principal}"
+        print_text(Text(f"{line} (this chat)", f"{line}（当前聊天）") if principal == caller else line)
     if not can_ask:
-        print_text("Ask the user which is theirs, then run: threadkeeper install --owner=PRINCIPAL --yes")
+        print_text(
+            Text(
+                "Ask the user which is theirs, then run: threadkeeper install --owner=PRINCIPAL --yes",
+                "确认哪一个是用户本人，然后运行：threadkeeper install --owner=ID --yes",
+            )
+        )
         return []
-    choice = click.prompt("Which is you? (0: none)", type=click.IntRange(0, len(principals)), default=0)
+    choice = click.prompt(
+        localize_text(Text("Which is you? (0: none)", "哪一个是你？（0：都不是）")),
+        type=click.IntRange(0, len(principals)),
+        default=0,
+    )
     return [principals[choice - 1]] if choice else []

@@ -10,7 +10,7 @@ import msgspec
 from threadkeeper.cli.finding_display import convert_finding_to_json, print_finding
 from threadkeeper.cli.output import open_context, print_json, print_text
 from threadkeeper.core.atomic_files import write_file_atomically
-from threadkeeper.core.formatting import format_count
+from threadkeeper.core.formatting import Text, format_count
 from threadkeeper.core.paths import get_cache_path, get_user_config_path
 from threadkeeper.core.threads import SkippedCounts
 from threadkeeper.core.workspace import find_workspace_root
@@ -93,8 +93,11 @@ def select_workspaces(context: Context, directories: tuple[str, ...], *, include
         workspaces += filter(os.path.isdir, dict.fromkeys(thread.workspace for thread in load_threads(context, None)))
         if not workspaces:
             print_text(
-                "No existing workspace has a thread, so --all covers only the current one. "
-                "`threadkeeper doctor` shows where threadkeeper looks for threads.",
+                Text(
+                    "No existing workspace has a thread, so --all covers only the current one. "
+                    "`threadkeeper doctor` shows where threadkeeper looks for threads.",
+                    "现存的工作区都没有线程，所以 --all 只检查当前工作区。`threadkeeper doctor` 会显示查找线程的位置。",
+                ),
                 err=True,
             )
     return workspaces or [find_workspace_root(os.getcwd())]
@@ -125,32 +128,52 @@ def _print_result(context: Context, result: CheckResult, *, show_hints: bool) ->
     for finding in shown:
         if len(result.snapshots) > 1:
             print_text(finding.workspace, underline=True)
-        print_finding(context, finding, is_brief=True)
+        print_finding(finding, is_brief=True)
         print_text()
     thread_count = len(result.list_visible_threads(context.viewer))
     file_count = len({file.path for snapshot in result.snapshots for file in snapshot.files})
-    summary = (
+    english = (
         f"{format_count(len(warnings), 'warning') if warnings else 'No warnings'}"
         f" in {format_count(thread_count, 'thread')} and {format_count(file_count, 'instruction file')}."
     )
-    hidden_counts = ((len(warnings) - len(shown), "more warning"), (0 if show_hints else hint_count, "hint"))
-    if hidden := [format_count(count, noun) for count, noun in hidden_counts if count > 0]:
-        summary += f" To see {' and '.join(hidden)}: threadkeeper check --hints"
-    print_text(summary)
+    outcome = f"有 {len(warnings):,} 条警告" if warnings else "没有警告"
+    chinese = f"检查了 {thread_count:,} 个线程和 {file_count:,} 个指令文件，{outcome}。"
+    hidden_counts = (
+        (len(warnings) - len(shown), Text("more warning", "警告")),
+        (0 if show_hints else hint_count, Text("hint", "提示")),
+    )
+    if hidden := [(count, noun) for count, noun in hidden_counts if count > 0]:
+        command_line = "threadkeeper check --hints"
+        english += f" To see {' and '.join(format_count(count, noun.en) for count, noun in hidden)}: {command_line}"
+        chinese += f"查看其余{'和'.join(f' {count:,} 条{noun.zh}' for count, noun in hidden)}：{command_line}"
+    print_text(Text(english, chinese))
     if not context.viewer.is_owner:
-        print_text(f"This thread's principal, {context.viewer.principal}, is not an owner. An owner may see more.")
+        print_text(
+            Text(
+                f"This thread's principal, {context.viewer.principal}, is not an owner. An owner may see more.",
+                f"本线程的用户 {context.viewer.principal} 不是所有者，所有者可能会看到更多内容。",
+            )
+        )
 
 
 def _report_incomplete_result(result: CheckResult) -> None:
     if result.is_model_missing:
         print_text(
-            "Incomplete: finding rules and commitments by meaning needs the local model. "
-            "Run `threadkeeper model download`, or pass --no-model.",
+            Text(
+                "Incomplete: finding rules and commitments by meaning needs the local model. "
+                "Run `threadkeeper model download`, or pass --no-model.",
+                "结果不完整：按语义发现约定和冲突需要本地模型。请运行 `threadkeeper model download`，"
+                "或者加上 --no-model。",
+            ),
             err=True,
         )
     if result.has_pending_work:
         print_text(
-            "Incomplete: the newest messages were checked, and the rest is being finished in the background. "
-            "Run `threadkeeper check` again later, or pass --wait.",
+            Text(
+                "Incomplete: the newest messages were checked, and the rest is being finished in the background. "
+                "Run `threadkeeper check` again later, or pass --wait.",
+                "结果不完整：最新的消息已检查，其余的正在后台处理。请稍后再运行 `threadkeeper check`，"
+                "或者加上 --wait。",
+            ),
             err=True,
         )

@@ -9,6 +9,7 @@ from threadkeeper.actions.dismiss import plan_dismissal
 from threadkeeper.cli.completion import complete_finding_id
 from threadkeeper.cli.confirmation import recover_before_planning
 from threadkeeper.cli.output import open_context, print_text
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import run_check
 from threadkeeper.pipeline.lifecycle import KINDS_BY_SEVERITY
@@ -36,8 +37,13 @@ def command(finding_ids: tuple[str, ...], dismiss_all: bool, kind: str | None, d
         else:
             findings = [finding for finding in run_check(context, [workspace]).findings if kind in (None, finding.kind)]
         if not findings:
-            print_text("No finding to dismiss.")
+            print_text(Text("No finding to dismiss.", "没有可忽略的发现。"))
             return
         change_set = plan_dismissal(context, findings, days=days, is_by_agent=context.calling_thread_id is not None)
         entry = apply_change_set(context, change_set)
-        print_text(f"{entry.summary}: done. To revert: threadkeeper undo {entry.id}")
+        print_text(
+            Text(
+                f"{entry.summary.en}: done. To revert: threadkeeper undo {entry.id}",
+                f"已{entry.summary.zh}。如需撤销：threadkeeper undo {entry.id}",
+            )
+        )

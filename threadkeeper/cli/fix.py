@@ -16,15 +16,18 @@ from threadkeeper.cli.confirmation import (
     recover_before_planning,
 )
 from threadkeeper.cli.finding_display import print_finding
-from threadkeeper.cli.output import open_context, print_text
+from threadkeeper.cli.output import localize_text, open_context, print_text
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import SCOPES, Scope
 from threadkeeper.core.principals import is_owner
 from threadkeeper.core.workspace import find_workspace_root
 from threadkeeper.pipeline.check import run_check
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.lookup import resolve_findings
+
+_CHINESE_ACTIONS = {"fix": "修复", "reword": "改写", "skip": "跳过", "dismiss": "忽略", "quit": "退出"}
 
 
 @click.command("fix")
@@ -64,7 +67,7 @@ def command(
             return
         [finding] = resolve_findings(context, [finding_id], workspace)
         if keep is None and _needs_choice(finding):
-            print_finding(context, finding)
+            print_finding(finding)
             if is_interactive() and not yes:
                 options = options._replace(keep=_ask_survivor(finding))
         confirm_and_apply(context, plan_fix(context, finding, options), dry_run=dry_run, yes=yes)
@@ -75,14 +78,14 @@ def _step_through_warnings(context: Context, workspace: str, *, dry_run: bool) -
     # Each fix moves lines, so the findings are recomputed before the next one.
     while finding := _find_next_warning(context, workspace, visited_ids):
         visited_ids.add(finding.id)
-        print_finding(context, finding)
+        print_finding(finding)
         try:
             if finding.fix and not _offer_fix(context, finding, dry_run=dry_run):
                 return
         except ThreadkeeperError as error:
-            print_text(f"Not fixed: {error}", fg="red")
+            print_text(Text(f"Not fixed: {error}", f"未修复：{error.text.zh}"), fg="red")
         print_text()
-    print_text("No more warnings." if visited_ids else "No warnings.")
+    print_text(Text("No more warnings.", "没有其他警告了。") if visited_ids else Text("No warnings.", "没有警告。"))
 
 
 def _find_next_warning(context: Context, workspace: str, visited_ids: set[str]) -> Finding | None:
@@ -103,13 +106,17 @@ def _offer_fix(context: Context, finding: Finding, *, dry_run: bool) -> bool:
         print_preview(plan_fix(context, finding))
         return True
     choices = ["fix", *(["reword"] if isinstance(finding.fix, PersistLesson) else []), "skip", "dismiss", "quit"]
-    choice = click.prompt("Action", type=click.Choice(choices, case_sensitive=False), default="fix")
+    question = Text(
+        f"Action ({', '.join(choices)})", f"操作（{'，'.join(f'{name} {_CHINESE_ACTIONS[name]}' for name in choices)}）"
+    )
+    choice_type = click.Choice(choices, case_sensitive=False)
+    choice = click.prompt(localize_text(question), type=choice_type, default="fix", show_choices=False)
     if choice == "dismiss":
         is_by_agent = context.calling_thread_id is not None
         apply_change_set(context, plan_dismissal(context, [finding], days=None, is_by_agent=is_by_agent))
     elif choice in ("fix", "reword"):
         options = FixOptions(
-            text=click.prompt("Rule") if choice == "reword" else None,
+            text=click.prompt(localize_text(Text("Rule", "规则内容"))) if choice == "reword" else None,
             keep=_ask_survivor(finding) if _needs_choice(finding) else None,
         )
         confirm_and_apply(context, plan_fix(context, finding, options), dry_run=False, yes=False)
@@ -122,4 +129,9 @@ def _needs_choice(finding: Finding) -> bool:
 
 def _ask_survivor(finding: Finding) -> int:
     assert isinstance(finding.fix, RemoveStatement)
-    return int(click.prompt("Which rule stays?", type=click.IntRange(1, len(finding.fix.statements))))
+    return int(
+        click.prompt(
+            localize_text(Text("Which rule stays?", "保留哪一条规则？")),
+            type=click.IntRange(1, len(finding.fix.statements)),
+        )
+    )

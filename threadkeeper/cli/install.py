@@ -15,7 +15,7 @@ from threadkeeper.cli.confirmation import (
 from threadkeeper.cli.model import offer_download
 from threadkeeper.cli.output import open_context, print_text
 from threadkeeper.core.errors import ThreadkeeperError
-from threadkeeper.core.formatting import format_size
+from threadkeeper.core.formatting import Text, format_size
 from threadkeeper.core.paths import get_model_directory
 from threadkeeper.inference.model_files import DOWNLOAD_SIZE_BYTES, is_model_downloaded
 from threadkeeper.pipeline.context import Context
@@ -53,7 +53,9 @@ def command(
             if not (confirm_and_apply(context, change_set, dry_run=dry_run, yes=yes) or dry_run):
                 return
         elif runtimes:
-            print_text(f"The hooks of {', '.join(runtimes)} are up to date.")
+            print_text(
+                Text(f"The hooks of {', '.join(runtimes)} are up to date.", f"{'、'.join(runtimes)} 的钩子已是最新。")
+            )
         if runtimes:
             _set_up_options(context, runtimes, status_line=status_line, dry_run=dry_run, yes=yes)
             set_up_bridges(context, bridge_directories, owners, auto_rotate=auto_rotate, dry_run=dry_run, yes=yes)
@@ -71,18 +73,36 @@ def _set_up_options(context: Context, runtimes: list[str], *, status_line: bool,
     if change_set.steps and (status_line or (is_interactive() and not (yes or dry_run))):
         confirm_and_apply(context, change_set, dry_run=dry_run, yes=yes)
     elif change_set.steps:
-        print_text("For a status line with the thread's size and warnings: threadkeeper install --status-line")
+        print_text(
+            Text(
+                "For a status line with the thread's size and warnings: threadkeeper install --status-line",
+                "在状态栏显示线程大小和警告：threadkeeper install --status-line",
+            )
+        )
     elif status_line:
-        print_text("No status line was added: one is set already, or the runtime has none.")
+        print_text(
+            Text(
+                "No status line was added: one is set already, or the runtime has none.",
+                "没有添加状态栏：你已经设置过，或者运行时不支持。",
+            )
+        )
 
 
 def _finish_installation(changed_runtimes: list[str], *, yes: bool) -> None:
     if not (is_model_downloaded(get_model_directory()) or (not yes and offer_download())):
         print_text(
-            "Finding commitments and conflicting rules needs the local model "
-            f"({format_size(DOWNLOAD_SIZE_BYTES)}, once): threadkeeper model download"
+            Text(
+                "Finding commitments and conflicting rules needs the local model "
+                f"({format_size(DOWNLOAD_SIZE_BYTES)}, once): threadkeeper model download",
+                f"按语义发现约定和冲突需要本地模型（{format_size(DOWNLOAD_SIZE_BYTES)}，只需下载一次）："
+                "threadkeeper model download",
+            )
         )
     for runtime in changed_runtimes:
-        if notice := load_installation_module(runtime).INSTALL_NOTICE:
-            print_text(notice, fg="yellow")
-    print_text("After your next message to the agent, `threadkeeper doctor` shows whether the hooks run.")
+        print_text(load_installation_module(runtime).INSTALL_NOTICE, fg="yellow")
+    print_text(
+        Text(
+            "After your next message to the agent, `threadkeeper doctor` shows whether the hooks run.",
+            "给智能体发一条消息之后，可以用 `threadkeeper doctor` 确认钩子是否在运行。",
+        )
+    )

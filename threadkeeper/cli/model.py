@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from threadkeeper.cli.output import print_text
-from threadkeeper.core.formatting import format_size
+from threadkeeper.cli.output import localize_text, print_text
+from threadkeeper.core.formatting import Text, format_size
 from threadkeeper.core.paths import get_model_directory
 from threadkeeper.inference.model_files import BASE_REPOSITORY, DOWNLOAD_SIZE_BYTES, is_model_downloaded
 
@@ -31,9 +31,12 @@ def offer_download() -> bool:
     """On a terminal, ask whether to download the missing model, and do it. Return whether the model is present."""
     if is_model_downloaded(get_model_directory()):
         return True
-    question = (
-        "Finding commitments and conflicting rules needs a local model. "
-        f"Download it now ({format_size(DOWNLOAD_SIZE_BYTES)}, once)?"
+    question = localize_text(
+        Text(
+            "Finding commitments and conflicting rules needs a local model. "
+            f"Download it now ({format_size(DOWNLOAD_SIZE_BYTES)}, once)?",
+            f"按语义发现约定和冲突需要本地模型。现在下载吗（{format_size(DOWNLOAD_SIZE_BYTES)}，只需一次）？",
+        )
     )
     if not (sys.stdin.isatty() and sys.stderr.isatty() and click.confirm(question, default=True, err=True)):
         return False
@@ -48,7 +51,13 @@ def run_download() -> None:
     model_directory = get_model_directory()
     if not is_model_downloaded(model_directory):
         size = format_size(DOWNLOAD_SIZE_BYTES)
-        print_text(f"Downloading {BASE_REPOSITORY} ({size}) from {get_endpoint()}", err=True)
+        print_text(
+            Text(
+                f"Downloading {BASE_REPOSITORY} ({size}) from {get_endpoint()}",
+                f"正在从 {get_endpoint()} 下载 {BASE_REPOSITORY}（{size}）",
+            ),
+            err=True,
+        )
     if sys.stderr.isatty():
         from rich import progress
         from rich.console import Console
@@ -61,7 +70,7 @@ def run_download() -> None:
             download_model(model_directory, lambda done, total: bar.update(task_id, completed=done, total=total))
     else:
         download_model(model_directory, _ProgressLog().update_progress)
-    print_text(f"The model is ready in {model_directory}", err=True)
+    print_text(Text(f"The model is ready in {model_directory}", f"模型已就绪：{model_directory}"), err=True)
 
 
 class _ProgressLog:
@@ -73,4 +82,5 @@ class _ProgressLog:
     def update_progress(self, received_bytes: int, total_bytes: int) -> None:
         if (step := _LOGGED_STEP_COUNT * received_bytes // total_bytes) > self._step:
             self._step = step
-            print_text(f"{format_size(received_bytes)} of {format_size(total_bytes)}", err=True)
+            received, total = format_size(received_bytes), format_size(total_bytes)
+            print_text(Text(f"{received} of {total}", f"已下载 {received}，共 {total}"), err=True)

@@ -5,8 +5,7 @@ from pathlib import Path
 import click
 
 from threadkeeper.cli.check import select_workspaces
-from threadkeeper.cli.finding_display import is_chinese_output
-from threadkeeper.cli.output import open_context, print_text
+from threadkeeper.cli.output import get_language, open_context, print_text
 from threadkeeper.core.atomic_files import write_file_atomically
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.paths import get_report_path
@@ -36,7 +35,7 @@ def command(
         raise ThreadkeeperError(f"{path} exists and is not a threadkeeper report; choose another --output")
     with open_context(use_model=not no_model) as context:
         workspaces = select_workspaces(context, (directory,) if directory else (), include_all=report_all)
-        page = render_page(collect_content(context, workspaces), "zh" if is_chinese_output(context) else "en")
+        page = render_page(collect_content(context, workspaces), get_language())
     write_file_atomically(str(path), page.encode())
     print_text(str(path))
     if open_browser:

@@ -13,9 +13,9 @@ from threadkeeper.cli.confirmation import (
     is_interactive,
     recover_before_planning,
 )
-from threadkeeper.cli.output import open_context, print_text, style_text
+from threadkeeper.cli.output import localize_text, open_context, print_text, style_text
 from threadkeeper.core.errors import ThreadkeeperError
-from threadkeeper.core.formatting import format_local_time, format_size
+from threadkeeper.core.formatting import Text, format_local_time, format_size
 from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import find_workspace_root
@@ -51,7 +51,7 @@ def command(
 
     def select_lessons(lessons: Sequence[Lesson]) -> list[Lesson]:
         for lesson in lessons:
-            print_text(f"Lesson {lesson.finding_id}: {lesson.text}")
+            print_text(Text(f"Lesson {lesson.finding_id}: {lesson.text}", f"约定 {lesson.finding_id}：{lesson.text}"))
         return _ask_lessons(lessons) if can_ask and not finding_ids else _find_lessons(lessons, finding_ids)
 
     with open_context() as context:
@@ -99,7 +99,9 @@ def _ask_thread(threads: Sequence[Thread]) -> Thread:
     if not is_interactive():
         raise ThreadkeeperError("\n".join(["name one of these threads, as in `threadkeeper rotate THREAD`:", *lines]))
     print_text("\n".join(lines))
-    number: int = click.prompt("Which thread?", type=click.IntRange(1, len(threads)), default=1)
+    number: int = click.prompt(
+        localize_text(Text("Which thread?", "换哪一个线程？")), type=click.IntRange(1, len(threads)), default=1
+    )
     return threads[number - 1]
 
 
@@ -112,7 +114,15 @@ def _ask_lessons(lessons: Sequence[Lesson]) -> list[Lesson]:
         and lesson.fix
         and finding.severity == "warning"
         and finding.principal != UNKNOWN_PRINCIPAL
-        and click.confirm(style_text(f"Persist lesson {lesson.finding_id} in an instruction file?"), default=True)
+        and click.confirm(
+            style_text(
+                Text(
+                    f"Persist lesson {lesson.finding_id} in an instruction file?",
+                    f"把约定 {lesson.finding_id} 写入指令文件吗？",
+                )
+            ),
+            default=True,
+        )
     ]
 
 

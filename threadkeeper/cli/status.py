@@ -1,12 +1,13 @@
 """`threadkeeper status`."""
 
 import itertools
+import unicodedata
 from collections.abc import Sequence
 
 import click
 
-from threadkeeper.cli.output import open_context, print_json, print_text, style_line
-from threadkeeper.core.formatting import format_count, format_size
+from threadkeeper.cli.output import get_language, open_context, print_json, print_text, style_line
+from threadkeeper.core.formatting import Text, format_count, format_size, join_sentences
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.threads import SkippedCounts, Thread
 from threadkeeper.core.units import SECONDS_PER_DAY
@@ -17,8 +18,17 @@ from threadkeeper.pipeline.threads.loading import load_threads
 
 MAX_INACTIVE_ROW_COUNT = 10
 MIN_ID_LENGTH = 8
-_HEADINGS = ("THREAD", "RUNTIME", "SIZE", "CONTEXT", "COMPACTIONS", "UPDATED", "PRINCIPAL", "WORKSPACE")
-_NUMERIC_HEADINGS = frozenset({"SIZE", "CONTEXT", "COMPACTIONS"})
+_COLUMNS = (
+    (Text("THREAD", "线程"), str.ljust),
+    (Text("RUNTIME", "运行时"), str.ljust),
+    (Text("SIZE", "大小"), str.rjust),
+    (Text("CONTEXT", "上下文"), str.rjust),
+    (Text("COMPACTIONS", "压缩次数"), str.rjust),
+    (Text("UPDATED", "更新时间"), str.ljust),
+    (Text("PRINCIPAL", "用户"), str.ljust),
+    (Text("WORKSPACE", "工作区"), str.ljust),
+)
+_AGE_UNITS = ((Text("d", "天"), SECONDS_PER_DAY), (Text("h", "小时"), 3600), (Text("min", "分钟"), 60))
 
 
 @click.command("status")
@@ -42,9 +52,19 @@ def command(directory: str, include_all: bool, as_json: bool) -> None:
             if backlog.thread_count:
                 print_text(backlog.format_summary(), dim=True)
         elif workspace:
-            print_text(f"No threads in {workspace}. `threadkeeper status --all` lists those of every workspace.")
+            print_text(
+                Text(
+                    f"No threads in {workspace}. `threadkeeper status --all` lists those of every workspace.",
+                    f"{workspace} 没有线程。`threadkeeper status --all` 会列出所有工作区的线程。",
+                )
+            )
         else:
-            print_text("No threads found. `threadkeeper doctor` shows where threadkeeper looks for them.")
+            print_text(
+                Text(
+                    "No threads found. `threadkeeper doctor` shows where threadkeeper looks for them.",
+                    "没有找到线程。`threadkeeper doctor` 会显示查找线程的位置。",
+                )
+            )
 
 
 def _build_json_row(thread: Thread, skipped_counts: SkippedCounts | None, now: float) -> dict[str, object]:
@@ -75,30 +95,55 @@ def _print_table(threads: Sequence[Thread], workspace: str | None, now: float) -
     shown = [thread for thread in threads if thread.id not in omitted_ids]
     short_ids = _shorten_ids([thread.id for thread in threads])
     directories = {path: shorten_path(path, path) for path in {thread.workspace for thread in shown}}
-    column_count = len(_HEADINGS) - (directories.keys() == {workspace})
-    rows = [_HEADINGS, *(_build_row(item, short_ids[item.id], directories[item.workspace], now) for item in shown)]
-    widths = [max(len(row[index]) for row in rows) for index in range(column_count)]
-    alignments = [">" if heading in _NUMERIC_HEADINGS else "<" for heading in _HEADINGS]
-    lines = ["  ".join(map("{:{}{}}".format, row, alignments, widths, strict=False)).rstrip() for row in rows]
+    columns = _COLUMNS[:-1] if directories.keys() == {workspace} else _COLUMNS
+    rows = [_build_row(item, short_ids[item.id], directories[item.workspace], now) for item in shown]
+    language, padded_columns = get_language(), []
+    for index, (heading, justify) in enumerate(columns):
+        cells = (heading, *(row[index] for row in rows))
+        texts = [cell if isinstance(cell, str) else cell.get_translation(language) for cell in cells]
+        width = max(len(text) + _count_wide_characters(text) for text in texts)
+        padded_columns.append([justify(text, width - _count_wide_characters(text)) for text in texts])
+    lines = ["  ".join(row).rstrip() for row in zip(*padded_columns, strict=True)]
     print_text(lines[0], bold=True)
     styled = (style_line(line, dim=not item.is_current(now)) for line, item in zip(lines[1:], shown, strict=True))
     click.echo("\n".join(styled))
     total_size = format_size(sum(thread.size_bytes + thread.subagent_bytes for thread in threads))
-    omission = f" `--all` also lists the {len(omitted_ids):,} older ones." if omitted_ids else ""
-    print_text(f"\n{format_count(len(threads), 'thread')}, {total_size} with subagents.{omission}")
+    count, omitted_count = len(threads), len(omitted_ids)
+    sentences = [
+        Text(
+            f"\n{format_count(count, 'thread')}, {total_size} with subagents.",
+            f"\n共 {count:,} 个线程，连同子智能体共 {total_size}。",
+        )
+    ]
+    if omitted_count:
+        sentences.append(
+            Text(
+                f"`--all` also lists the {omitted_count:,} older ones.",
+                f"`--all` 还会列出 {omitted_count:,} 个较早的线程。",
+            )
+        )
+    print_text(join_sentences(*sentences))
 
 
-def _build_row(thread: Thread, short_id: str, directory: str, now: float) -> tuple[str, ...]:
-    failed_count = len(thread.compactions) - thread.compaction_count
+def _count_wide_characters(text: str) -> int:
+    """Return the number of characters that take two terminal cells."""
+    return 0 if text.isascii() else sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+
+
+def _build_row(thread: Thread, short_id: str, directory: str, now: float) -> tuple[str | Text, ...]:
+    count, age = thread.compaction_count, _format_age(now - thread.updated_at)
+    failed_count = len(thread.compactions) - count
     return (
         short_id,
         thread.runtime,
         format_size(thread.size_bytes),
         f"{thread.context_tokens:,}",
-        f"{thread.compaction_count}" + (f" (+{failed_count} failed)" if failed_count else ""),
-        _format_age(now - thread.updated_at) + (", rotated" if thread.is_rotated else ""),
+        Text(f"{count} (+{failed_count} failed)", f"{count}（另失败 {failed_count} 次）")
+        if failed_count
+        else str(count),
+        Text(f"{age.en}, rotated", f"{age.zh}，已换线程") if thread.is_rotated else age,
         thread.principal,
-        directory or "(not recorded)",
+        directory or Text("(not recorded)", "（未记录）"),
     )
 
 
@@ -113,8 +158,8 @@ def _shorten_ids(thread_ids: list[str]) -> dict[str, str]:
     return {thread_id: thread_id[:length] for thread_id, length in lengths.items()}
 
 
-def _format_age(seconds: float) -> str:
-    for unit, length in (("d", SECONDS_PER_DAY), ("h", 3600), ("min", 60)):
+def _format_age(seconds: float) -> Text:
+    for unit, length in _AGE_UNITS:
         if seconds >= length:
-            return f"{seconds // length:.0f} {unit} ago"
-    return "now"
+            return Text(f"{seconds // length:.0f} {unit.en} ago", f"{seconds // length:.0f} {unit.zh}前")
+    return Text("now", "刚刚")

@@ -15,6 +15,7 @@ from threadkeeper.core.directories import (
     get_state_directory,
 )
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.paths import get_model_directory
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module
 from threadkeeper.storage.worker_lock import get_worker_process_id
@@ -38,25 +39,45 @@ def command(runtime: str | None, dry_run: bool, yes: bool) -> None:
             if not confirm_and_apply(context, change_set, dry_run=dry_run, yes=yes):
                 return
         elif not causes:
-            print_text("No hooks are installed.")
+            print_text(Text("No hooks are installed.", "没有安装任何钩子。"))
     for name in runtimes:
         for diagnosis in load_installation_module(name).diagnose_hooks():
             if diagnosis.subject == f"{name} plugin":
-                print_text(f"{name}: {diagnosis.result}. Remove it with the runtime's `plugin` command.", fg="yellow")
+                print_text(
+                    Text(
+                        f"{name}: {diagnosis.result}. Remove it with the runtime's `plugin` command.",
+                        f"{name} 仍启用着 threadkeeper 插件，请用它的 `plugin` 命令移除。",
+                    ),
+                    fg="yellow",
+                )
     if runtime is None and (process_id := get_worker_process_id()):
-        print_text(f"The worker (process {process_id}) exits after its queued jobs. Ending it earlier is safe.")
+        print_text(
+            Text(
+                f"The worker (process {process_id}) exits after its queued jobs. Ending it earlier is safe.",
+                f"后台进程（{process_id}）会在做完队列里的任务后退出，提前结束它也没有问题。",
+            )
+        )
     _print_directories()
     if causes:
         raise ThreadkeeperError("\n".join(f"{name} was left unchanged: {cause}" for name, cause in causes.items()))
 
 
 def _print_directories() -> None:
-    print_text("These directories remain; delete those that you no longer need.")
+    print_text(
+        Text(
+            "These directories remain; delete those that you no longer need.",
+            "以下目录仍然保留，不再需要的可以自行删除。",
+        )
+    )
     for label, directory in (
-        ("Config", get_config_directory()),
-        ("Data (commitments, notes, journal, archives)", get_data_directory()),
-        ("State (queued work, reminders, failure log)", get_state_directory()),
-        ("Cache (index)", get_cache_directory()),
-        ("Model", get_model_directory()),
+        (Text("Config", "配置"), get_config_directory()),
+        (Text("Data (commitments, notes, journal, archives)", "数据（约定、笔记、日志、归档）"), get_data_directory()),
+        (
+            Text("State (queued work, reminders, failure log)", "状态（任务队列、提醒、故障记录）"),
+            get_state_directory(),
+        ),
+        (Text("Cache (index)", "缓存（索引）"), get_cache_directory()),
+        (Text("Model", "模型"), get_model_directory()),
     ):
-        print_text(f"  {label}: {directory}{'' if os.path.isdir(directory) else ' (does not exist)'}")
+        remark = Text("", "") if os.path.isdir(directory) else Text(" (does not exist)", "（不存在）")
+        print_text(Text(f"  {label.en}: {directory}{remark.en}", f"  {label.zh}：{directory}{remark.zh}"))

@@ -10,6 +10,7 @@ import click
 from threadkeeper.cli.confirmation import add_confirmation_options, confirm_and_apply
 from threadkeeper.cli.output import open_context, print_text
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.workspace import find_git_root, find_workspace_root
 
 
@@ -55,9 +56,16 @@ def _change_service(install: bool, *, dry_run: bool, yes: bool) -> None:
 
     steps = plan_service_installation() if install else plan_service_removal()
     if not steps:
-        print_text(f"The watcher service is {'already' if install else 'not'} installed.")
+        print_text(
+            Text(
+                f"The watcher service is {'already' if install else 'not'} installed.",
+                f"监视服务{'已经' if install else '尚未'}安装。",
+            )
+        )
         return
-    summary = f"{'Install' if install else 'Remove'} the watcher service"
+    summary = Text(
+        f"{'Install' if install else 'Remove'} the watcher service", f"{'安装' if install else '移除'}监视服务"
+    )
     with open_context() as context:
         change_set = ChangeSet(summary=summary, workspace=find_workspace_root(os.getcwd()), steps=steps)
         confirm_and_apply(context, change_set, dry_run=dry_run, yes=yes)

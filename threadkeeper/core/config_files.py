@@ -60,7 +60,7 @@ def _load_document(path: str) -> Any:
             return {}
         text = decode_text(path, content)
     except UnreadableFileError as error:
-        raise ConfigError(path, 1, error.cause) from error
+        raise ConfigError(path, 1, error.cause.en) from error
 
     from ruamel.yaml import YAML
     from ruamel.yaml.tokens import AliasToken

@@ -1,8 +1,17 @@
 """Expected failures. Each message names the cause and what to do next."""
 
+from threadkeeper.core.formatting import Text, convert_to_text
+
 
 class ThreadkeeperError(Exception):
-    """A failure that entry points report without a traceback."""
+    """A failure that entry points report without a traceback.
+
+    `str(error)` is English. A failure that usually reaches a chat or a finding is raised with a Text.
+    """
+
+    def __init__(self, message: str | Text = "") -> None:
+        self.text = convert_to_text(message)
+        super().__init__(self.text.en)
 
 
 class ConfigError(ThreadkeeperError):
@@ -15,10 +24,10 @@ class ConfigError(ThreadkeeperError):
 class UnreadableFileError(ThreadkeeperError):
     """One input cannot be read. Callers report it and continue with the other inputs."""
 
-    def __init__(self, path: str, cause: str) -> None:
-        super().__init__(f"{path}: {cause}")
+    def __init__(self, path: str, cause: str | Text) -> None:
         self.path = path
-        self.cause = cause
+        self.cause = convert_to_text(cause)
+        super().__init__(Text(f"{path}: {self.cause.en}", f"{path}：{self.cause.zh}"))
 
 
 class ConflictError(ThreadkeeperError):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import Scope, Statement
 from threadkeeper.core.redaction import redact_secrets
 
@@ -36,6 +37,12 @@ class Evidence(Struct, frozen=True):
     path: str
     line: int
     quote: str
+    translation: str = ""
+    """The Chinese form of a `quote` that describes a record in threadkeeper's own words."""
+
+    @property
+    def text(self) -> Text:
+        return Text(self.quote, self.translation or self.quote)
 
 
 class RemoveStatement(Struct, frozen=True, tag=True, kw_only=True):
@@ -79,11 +86,10 @@ class Finding(Struct, frozen=True, kw_only=True):
     kind: FindingKind
     severity: Severity
     workspace: str
-    message: str
-    message_zh: str
+    message: Text
     evidence: tuple[Evidence, ...]
     fix: Fix | None = None
-    advice: str = ""
+    advice: Text | None = None
     """What the user can do, if there is no `fix`."""
     principal: str | None = None
     """Whose thread or words it concerns. None if it concerns files only."""

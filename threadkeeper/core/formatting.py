@@ -2,10 +2,31 @@
 
 import re
 import time
+from collections import namedtuple
 
 from threadkeeper.core.units import BYTES_PER_MEGABYTE
 
 _CONTROL_CHARACTERS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+class Text(namedtuple("Text", "en zh")):  # Importing `typing` for NamedTuple would slow every hook.
+    """One message in English and in Chinese. It is stored with both, and only its display selects a language."""
+
+    __slots__ = ()
+    en: str
+    zh: str
+
+    def get_translation(self, language: str) -> str:
+        return self.zh if language == "zh" else self.en
+
+
+def convert_to_text(value: str | Text) -> Text:
+    """A plain string, such as a diff or a quote, is the same in both languages."""
+    return Text(value, value) if isinstance(value, str) else value
+
+
+def join_sentences(*sentences: Text) -> Text:
+    return Text(" ".join(sentence.en for sentence in sentences), "".join(sentence.zh for sentence in sentences))
 
 
 def format_size(size_bytes: float) -> str:

@@ -5,6 +5,8 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from threadkeeper.core.formatting import Text
+
 type Layer = Literal["managed", "user", "project", "local", "memory"]
 """`managed` and `user` apply to every workspace; `project` is shared with the team; the others are private."""
 
@@ -54,9 +56,8 @@ class LoadProblem(Struct, frozen=True, kw_only=True):
     path: str
     line: int
     quote: str
-    message: str
-    message_zh: str
-    advice: str
+    message: Text
+    advice: Text
     """What the user can do about it."""
     is_certain: bool = True
     target: str = ""

@@ -3,6 +3,7 @@
 import difflib
 
 from threadkeeper.core.errors import ConflictError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.core.text_files import FileEdit
 
@@ -27,7 +28,12 @@ def apply_inverse_patch(edit: FileEdit, current: bytes | None) -> bytes | None:
     """
     if current in (edit.after, edit.before):
         return edit.before
-    conflict = ConflictError(f"{edit.path} was edited at the same lines since this change; revert it by hand")
+    conflict = ConflictError(
+        Text(
+            f"{edit.path} was edited at the same lines since this change; revert it by hand",
+            f"{edit.path} 的同一位置后来又改过，请手动恢复",
+        )
+    )
     if current is None or edit.after is None:
         raise conflict
     before_lines, after_lines, lines = (_split_lines(content) for content in (edit.before, edit.after, current))

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import Layer
 
 type Decision = Literal["allow", "ask", "deny"]
@@ -56,9 +57,8 @@ class IgnoredSettings(Struct, frozen=True, kw_only=True):
     """Text on each of `lines` that holds no value. Empty if there is none."""
     key: str = ""
     """The key, or empty for the whole file."""
-    reason: str
-    reason_zh: str
-    advice: str
+    reason: Text
+    advice: Text
 
 
 class SettingsSet(Struct, kw_only=True):

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from threadkeeper.core.errors import UnreadableFileError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.network_paths import has_remote_link
 
 MAX_TEXT_FILE_BYTES = 4 * 1024 * 1024
@@ -27,10 +28,14 @@ def read_file_bytes(path: str, max_bytes: int = MAX_TEXT_FILE_BYTES) -> bytes | 
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
-            raise UnreadableFileError(path, "not a regular file")
+            raise UnreadableFileError(path, Text("not a regular file", "它不是普通文件"))
         if status.st_size > max_bytes:
             raise UnreadableFileError(
-                path, f"{status.st_size:,} bytes exceeds the limit of {max_bytes:,}; split the file"
+                path,
+                Text(
+                    f"{status.st_size:,} bytes exceeds the limit of {max_bytes:,}; split the file",
+                    f"它有 {status.st_size:,} 字节，超过了 {max_bytes:,} 的上限，请拆分",
+                ),
             )
         with open(path, "rb") as stream:
             return stream.read()
@@ -46,7 +51,13 @@ def decode_text(path: str, content: bytes) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise UnreadableFileError(path, f"line {line} is not valid UTF-8; save the file as UTF-8") from error
+        raise UnreadableFileError(
+            path,
+            Text(
+                f"line {line} is not valid UTF-8; save the file as UTF-8",
+                f"第 {line} 行不是有效的 UTF-8，请把文件另存为 UTF-8",
+            ),
+        ) from error
 
 
 def detect_newline(text: str) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from threadkeeper.core.config import Thresholds
-from threadkeeper.core.findings import Evidence, Finding, build_evidence
-from threadkeeper.core.formatting import format_count
+from threadkeeper.core.findings import Evidence, Finding
+from threadkeeper.core.formatting import Text, format_count, join_sentences
 from threadkeeper.core.prices import find_price
 from threadkeeper.core.threads import Compaction, Thread
-from threadkeeper.detectors.rotation_findings import Details, Sentence, build_rotation_finding
+from threadkeeper.detectors.rotation_findings import Details, build_rotation_finding
 
 LOOP_COMPACTION_COUNT = 3
 LOOP_SECONDS = 900
@@ -82,51 +82,50 @@ def _is_looping(attempts: Sequence[Compaction]) -> bool:
     return len(times) == LOOP_COMPACTION_COUNT and 0 < times[-1] - times[0] <= LOOP_SECONDS
 
 
-def _describe_compactions(thread: Thread, totals: CompactionTotals) -> Iterator[Sentence]:
+def _describe_compactions(thread: Thread, totals: CompactionTotals) -> Iterator[Text]:
     count, attempts = thread.compaction_count, thread.compactions
     failed_count = len(attempts) - count
     if not count:
         english = f"cannot compact: {format_count(failed_count, 'attempt')} failed."
-        yield Sentence(english, f"无法压缩：已失败 {failed_count} 次。")
+        yield Text(english, f"无法压缩：已失败 {failed_count} 次。")
         return
     duration, cost = _format_duration(totals.duration_seconds), _format_usage(totals)
-    time_note = Sentence(" (estimated)", "（估算）") if totals.is_duration_estimated else Sentence("", "")
-    cost_note = Sentence(" (estimated)", "（估算）") if totals.is_cost_estimated else Sentence("", "")
-    yield Sentence(
-        f"was compacted {format_count(count, 'time')}, which took {duration.english}{time_note.english}"
-        f" and {cost.english}{cost_note.english}.",
-        f"已压缩 {count} 次，共用时 {duration.chinese}{time_note.chinese}，消耗 {cost.chinese}{cost_note.chinese}。",
+    time_note = Text(" (estimated)", "（估算）") if totals.is_duration_estimated else Text("", "")
+    cost_note = Text(" (estimated)", "（估算）") if totals.is_cost_estimated else Text("", "")
+    yield Text(
+        f"was compacted {format_count(count, 'time')}, which took {duration.en}{time_note.en}"
+        f" and {cost.en}{cost_note.en}.",
+        f"已压缩 {count} 次，共用时 {duration.zh}{time_note.zh}，消耗 {cost.zh}{cost_note.zh}。",
     )
     if latest_failures := list(itertools.takewhile(lambda item: item.is_failed, reversed(attempts))):
         english = f"It cannot compact again: {format_count(len(latest_failures), 'attempt')} failed."
-        yield Sentence(english, f"现在无法再压缩：已连续失败 {len(latest_failures)} 次。")
+        yield Text(english, f"现在无法再压缩：已连续失败 {len(latest_failures)} 次。")
     elif failed_count:
-        yield Sentence(f"{format_count(failed_count, 'other attempt')} failed.", f"另有 {failed_count} 次压缩失败。")
+        yield Text(f"{format_count(failed_count, 'other attempt')} failed.", f"另有 {failed_count} 次压缩失败。")
     if _is_looping(attempts):
         minutes = LOOP_SECONDS // 60
         english = f"It is in a loop: the last {LOOP_COMPACTION_COUNT} came within {minutes} minutes."
-        yield Sentence(english, f"压缩已陷入循环：最近 {LOOP_COMPACTION_COUNT} 次发生在 {minutes} 分钟内。")
+        yield Text(english, f"压缩已陷入循环：最近 {LOOP_COMPACTION_COUNT} 次发生在 {minutes} 分钟内。")
 
 
-def _format_duration(seconds: float) -> Sentence:
+def _format_duration(seconds: float) -> Text:
     if seconds < 120:
-        return Sentence(f"{seconds:.0f} s", f"{seconds:.0f} 秒")
-    return Sentence(f"{seconds / 60:.0f} min", f"{seconds / 60:.0f} 分钟")
+        return Text(f"{seconds:.0f} s", f"{seconds:.0f} 秒")
+    return Text(f"{seconds / 60:.0f} min", f"{seconds / 60:.0f} 分钟")
 
 
-def _format_usage(totals: CompactionTotals) -> Sentence:
+def _format_usage(totals: CompactionTotals) -> Text:
     if totals.cost_usd is None:
-        return Sentence(f"{totals.tokens:,} tokens", f"{totals.tokens:,} 个 token")
+        return Text(f"{totals.tokens:,} tokens", f"{totals.tokens:,} 个 token")
     cost = f"${totals.cost_usd:,.2f}"
-    return Sentence(
-        f"{totals.tokens:,} tokens, {cost} at API prices", f"{totals.tokens:,} 个 token，按 API 价格为 {cost}"
-    )
+    return Text(f"{totals.tokens:,} tokens, {cost} at API prices", f"{totals.tokens:,} 个 token，按 API 价格为 {cost}")
 
 
 def _build_compaction_evidence(thread: Thread, compaction: Compaction) -> Evidence:
-    parts = ["Compaction failed" if compaction.is_failed else "Compacted"]
-    if compaction.tokens_before:
-        parts.append(f"at {compaction.tokens_before:,} tokens")
+    parts = [Text("Compaction failed", "压缩失败") if compaction.is_failed else Text("Compacted", "已压缩")]
+    if tokens := compaction.tokens_before:
+        parts.append(Text(f"at {tokens:,} tokens", f"，当时有 {tokens:,} 个 token"))
     if compaction.duration_seconds:
-        parts.append(f"after {_format_duration(compaction.duration_seconds).english}")
-    return build_evidence(compaction.path or thread.path, compaction.line, " ".join(parts))
+        duration = _format_duration(compaction.duration_seconds)
+        parts.append(Text(f"after {duration.en}", f"，用时 {duration.zh}"))
+    return Evidence(compaction.path or thread.path, compaction.line, *join_sentences(*parts))

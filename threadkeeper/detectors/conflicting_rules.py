@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 
 from threadkeeper.core.findings import Finding, RemoveStatement
+from threadkeeper.core.formatting import Text, join_sentences
 from threadkeeper.detectors.rules.ordering import HistoryQuery, find_succession
 from threadkeeper.detectors.rules.pairs import RulePair
 from threadkeeper.detectors.rules.reporting import (
@@ -33,22 +34,31 @@ def detect_conflicts(
 def _build_finding(workspace: str, pair: RulePair, related_rules: Sequence[Rule]) -> Finding:
     first, second = pair.first, pair.second
     one, other = format_location(first, workspace), format_location(second, workspace)
-    verb, verb_zh = ("conflict", "相互冲突") if pair.severity == "warning" else ("may conflict", "可能冲突")
-    message, message_zh = f"The rules at {one} and {other} {verb}.", f"{one} 与 {other} 的规则{verb_zh}。"
-    for rule, survivor in ((first, second), (second, first)):
+    verb = Text("conflict", "相互冲突") if pair.severity == "warning" else Text("may conflict", "可能冲突")
+    sentences = [Text(f"The rules at {one} and {other} {verb.en}.", f"{one} 与 {other} 的规则{verb.zh}。")]
+    for location, rule, survivor in ((one, first, second), (other, second, first)):
         if holds_another_rule(rule, survivor):
-            message += f" {format_location(rule, workspace)} says more, so edit it rather than delete it."
-            message_zh += f"{format_location(rule, workspace)} 还有其他内容，建议修改而不是删除。"
+            sentences.append(
+                Text(
+                    f"{location} says more, so edit it rather than delete it.",
+                    f"{location} 还有其他内容，建议修改而不是删除。",
+                )
+            )
     is_removable = can_remove_either(first.statement, second.statement)
     return build_rule_finding(
         "conflicting-rules",
         pair.severity,
         workspace,
         [first, second],
-        (message, message_zh),
+        join_sentences(*sentences),
         fix=RemoveStatement(statements=(first.statement, second.statement), outdated_index=None)
         if is_removable
         else None,
-        advice="" if is_removable else "Each rule also loads where the other does not: edit one so that they agree.",
+        advice=None
+        if is_removable
+        else Text(
+            "Each rule also loads where the other does not: edit one so that they agree.",
+            "两条规则的适用范围互不包含：请修改其中一条，使两者一致。",
+        ),
         related_rules=related_rules,
     )

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from threadkeeper.core.findings import Finding, RemoveStatement, Severity
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import covers_statement
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.detectors.rules import thresholds
@@ -50,13 +51,13 @@ def _report_group(workspace: str, severity: Severity, rules: Sequence[Rule]) -> 
     ordered = [redundant, survivor, *(rule for rule in rules if rule not in (redundant, survivor))]
     del ordered[thresholds.MAX_EVIDENCE_COUNT :]
     one, other = format_location(redundant, workspace), format_location(survivor, workspace)
-    verb, verb_zh = ("repeats", "重复") if severity == "warning" else ("may repeat", "可能重复")
-    messages = (f"The rule at {one} {verb} {other}.", f"{one} 的规则与 {other} {verb_zh}。")
+    verb = Text("repeats", "重复") if severity == "warning" else Text("may repeat", "可能重复")
+    message = Text(f"The rule at {one} {verb.en} {other}.", f"{one} 的规则与 {other} {verb.zh}。")
     is_certain = severity == "warning" and not holds_another_rule(redundant, survivor)
     fix = RemoveStatement(
         statements=tuple(rule.statement for rule in ordered), outdated_index=0 if is_certain else None
     )
-    return build_rule_finding("duplicate-rule", severity, workspace, ordered, messages, fix=fix)
+    return build_rule_finding("duplicate-rule", severity, workspace, ordered, message, fix=fix)
 
 
 def _choose_redundant_rule(rules: Sequence[Rule]) -> tuple[Rule, Rule]:
@@ -73,11 +74,14 @@ def _choose_redundant_rule(rules: Sequence[Rule]) -> tuple[Rule, Rule]:
 def _report_copied_file(workspace: str, pairs: Sequence[RulePair], copied_count: int) -> Finding:
     pair = min(pairs, key=lambda pair: (pair.second.index, pair.first.index))
     one, other = (shorten_path(rule.statement.path, workspace) for rule in (pair.second, pair.first))
-    messages = (
+    message = Text(
         f"{one} repeats {copied_count} rules of {other}, and both files load.",
         f"{one} 重复了 {other} 的 {copied_count} 条规则，两个文件都会加载。",
     )
-    advice = "Keep the shared rules in one file, and import or link that file from the other."
+    advice = Text(
+        "Keep the shared rules in one file, and import or link that file from the other.",
+        "共用的规则只写在一个文件里，另一个文件导入或链接它。",
+    )
     return build_rule_finding(
-        "duplicate-rule", "hint", workspace, [pair.second, pair.first], messages, fix=None, advice=advice
+        "duplicate-rule", "hint", workspace, [pair.second, pair.first], message, fix=None, advice=advice
     )

@@ -5,6 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from threadkeeper.core.findings import Finding, RemoveStatement
+from threadkeeper.core.formatting import Text
 from threadkeeper.detectors.rules.deadlines import find_deadline, find_title_deadline, has_sequel
 from threadkeeper.detectors.rules.reporting import build_rule_finding, format_location
 from threadkeeper.detectors.rules.rule import Rule
@@ -36,16 +37,21 @@ def detect_expired_rules(workspace: str, expiries: Sequence[Expiry]) -> list[Fin
 def _build_finding(workspace: str, expiry: Expiry) -> Finding:
     rule, *others = expiry.rules
     location = format_location(rule, workspace)
-    messages = (
+    message = Text(
         f"The rule at {location} applied until {expiry.deadline}, and it still loads.",
         f"{location} 的规则已于 {expiry.deadline} 到期，但仍在加载。",
     )
-    advice = ""
+    advice = None
     if expiry.is_inherited:
-        advice = "The deadline is in a heading or lead-in: delete that section, or change its date."
+        advice = Text(
+            "The deadline is in a heading or lead-in: delete that section, or change its date.",
+            "期限写在标题或引导句里：请删除这一节，或者修改日期。",
+        )
     elif has_sequel(rule):
-        advice = "The sentence says more than the expired part: edit it."
+        advice = Text(
+            "The sentence says more than the expired part: edit it.", "这句话除了到期的部分还有其他内容，请手动修改。"
+        )
     fix = None if advice else RemoveStatement(statements=(rule.statement,))
     return build_rule_finding(
-        "expired-rule", "warning", workspace, [rule], messages, fix=fix, advice=advice, related_rules=others
+        "expired-rule", "warning", workspace, [rule], message, fix=fix, advice=advice, related_rules=others
     )

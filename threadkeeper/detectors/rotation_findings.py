@@ -1,10 +1,10 @@
 """What the findings that propose a rotation share: their identity, and what a new thread would save."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from threadkeeper.core.config import Budgets
 from threadkeeper.core.findings import Evidence, Finding, FindingKind, RotateThread, Severity, compute_short_id
+from threadkeeper.core.formatting import Text, join_sentences
 from threadkeeper.core.prices import find_price
 from threadkeeper.core.threads import Thread
 
@@ -12,11 +12,6 @@ type Details = dict[str, str | int | float | bool | None]
 
 MIN_SAVED_TOKENS = 1000
 SHORT_ID_LENGTH = 8
-
-
-class Sentence(NamedTuple):
-    english: str
-    chinese: str
 
 
 def compute_rotation_finding_id(kind: FindingKind, thread: Thread) -> str:
@@ -27,7 +22,7 @@ def build_rotation_finding(
     kind: FindingKind,
     thread: Thread,
     threads: Sequence[Thread],
-    sentences: list[Sentence],
+    sentences: list[Text],
     evidence: Sequence[Evidence],
     details: Details,
     severity: Severity = "warning",
@@ -39,16 +34,16 @@ def build_rotation_finding(
     if saved_tokens >= MIN_SAVED_TOKENS:
         cost = f" (${saved_usd:.2f})" if saved_usd and saved_usd >= 0.01 else ""
         english = f"A new thread would save about {saved_tokens:,} tokens{cost} per turn."
-        sentences = [*sentences, Sentence(english, f"换新线程后，每轮约可节省 {saved_tokens:,} 个 token{cost}。")]
+        sentences = [*sentences, Text(english, f"换新线程后，每轮约可节省 {saved_tokens:,} 个 token{cost}。")]
     # The ID of an untrusted thread is the repository's text, which a notification must not relay.
     name = f" {thread.id[:SHORT_ID_LENGTH]}" if thread.is_trusted else ""
+    body = join_sentences(*sentences)
     return Finding(
         id=compute_rotation_finding_id(kind, thread),
         kind=kind,
         severity=severity,
         workspace=thread.workspace,
-        message=f"The {thread.runtime} thread{name} " + " ".join(sentence.english for sentence in sentences),
-        message_zh=f"{thread.runtime} 线程{name} " + "".join(sentence.chinese for sentence in sentences),
+        message=Text(f"The {thread.runtime} thread{name} {body.en}", f"{thread.runtime} 线程{name} {body.zh}"),
         evidence=tuple(evidence),
         fix=RotateThread(runtime=thread.runtime, thread_id=thread.id),
         principal=thread.principal,

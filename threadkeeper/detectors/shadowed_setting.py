@@ -7,6 +7,7 @@ effect anywhere and its author probably expects one.
 from collections.abc import Callable, Iterator, Sequence
 
 from threadkeeper.core.findings import Evidence, Finding, build_evidence, compute_short_id
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.core.settings import IgnoredSettings, PermissionRule, SettingsSet, SettingValue
@@ -36,8 +37,10 @@ def _report_ignored(workspace: str, title: str, ignored: IgnoredSettings) -> Fin
         workspace,
         ("ignored", name, ignored.key),
         is_warning=True,
-        message=f"{title} does not apply {subject}, because {ignored.reason}.",
-        message_zh=f"{title} 不会应用 {subject_zh}，因为{ignored.reason_zh}。",
+        message=Text(
+            f"{title} does not apply {subject}, because {ignored.reason.en}.",
+            f"{title} 不会应用 {subject_zh}，因为{ignored.reason.zh}。",
+        ),
         evidence=[build_evidence(ignored.path, line, ignored.quote or name) for line in ignored.lines],
         advice=ignored.advice,
     )
@@ -52,12 +55,17 @@ def _report_permissions(workspace: str, title: str, winner: PermissionRule, rule
         workspace,
         ("permission", winner_name, winner.decision, winner.text),
         is_warning=_is_unintended(first, winner),
-        message=f"The {first.decision} rule `{first.text}` in {name} has no effect: "
-        f"{title} applies the {winner.decision} rule `{winner.text}` in {winner_name}.{more}",
-        message_zh=f"{name} 中的 {first.decision} 规则 `{first.text}` 不生效："
-        f"{title} 采用 {winner_name} 中的 {winner.decision} 规则 `{winner.text}`。{more_zh}",
+        message=Text(
+            f"The {first.decision} rule `{first.text}` in {name} has no effect: "
+            f"{title} applies the {winner.decision} rule `{winner.text}` in {winner_name}.{more}",
+            f"{name} 中的 {first.decision} 规则 `{first.text}` 不生效："
+            f"{title} 采用 {winner_name} 中的 {winner.decision} 规则 `{winner.text}`。{more_zh}",
+        ),
         evidence=[build_evidence(rule.path, rule.line, rule.text) for rule in (*rules[:MAX_CITED_RULES], winner)],
-        advice=f"Narrow the {winner.decision} rule, or remove the {first.decision} rule.",
+        advice=Text(
+            f"Narrow the {winner.decision} rule, or remove the {first.decision} rule.",
+            f"缩小 {winner.decision} 规则的范围，或者删除这条 {first.decision} 规则。",
+        ),
     )
 
 
@@ -85,12 +93,20 @@ def _report_values(workspace: str, settings: SettingsSet, get_change_time: Chang
             workspace,
             ("value", name, winner_name, key),
             is_warning=is_newer or (is_managed and loser.layer != "project"),
-            message=f"{key} in {name} has no effect here: {settings.title} takes it from {age}{winner_name}.",
-            message_zh=f"{name} 中的 {key} 在此不生效：{settings.title} 采用 {winner_name} 中{age_zh}。",
+            message=Text(
+                f"{key} in {name} has no effect here: {settings.title} takes it from {age}{winner_name}.",
+                f"{name} 中的 {key} 在此不生效：{settings.title} 采用 {winner_name} 中{age_zh}。",
+            ),
             evidence=[build_evidence(value.path, value.line, value.quote) for value in (loser, winner)],
-            advice=f"Remove {key} from {name}, or ask your administrator to change it."
+            advice=Text(
+                f"Remove {key} from {name}, or ask your administrator to change it.",
+                f"从 {name} 中删除 {key}，或者请管理员修改。",
+            )
             if is_managed
-            else f"Remove {key} from {winner_name}, unless the override is intended.",
+            else Text(
+                f"Remove {key} from {winner_name}, unless the override is intended.",
+                f"如果不是有意覆盖，请从 {winner_name} 中删除 {key}。",
+            ),
         )
 
 
@@ -99,19 +115,17 @@ def _build_finding(
     identity: tuple[str, ...],
     *,
     is_warning: bool,
-    message: str,
-    message_zh: str,
+    message: Text,
     evidence: Sequence[Evidence],
-    advice: str,
+    advice: Text,
 ) -> Finding:
     return Finding(
         id=compute_short_id("shadowed-setting", *identity),
         kind="shadowed-setting",
         severity="warning" if is_warning else "hint",
         workspace=workspace,
-        message=redact_secrets(message),
-        message_zh=redact_secrets(message_zh),
+        message=Text(*map(redact_secrets, message)),
         evidence=tuple(evidence),
-        advice=redact_secrets(advice),
+        advice=Text(*map(redact_secrets, advice)),
         details={"cause": identity[0]},
     )

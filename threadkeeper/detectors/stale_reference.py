@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from threadkeeper.core.findings import Evidence, Finding, Fix, RemoveStatement, ReplaceText, compute_short_id
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.references import Reference, Removal
 from threadkeeper.core.units import SECONDS_PER_DAY
@@ -61,11 +62,15 @@ def _build_finding(workspace: str, references: list[Reference], removal: Removal
         kind="stale-reference",
         severity="hint" if first.is_on_demand or is_ambiguous else "warning",
         workspace=workspace,
-        message=f"{subject} names {noun}`{referent.name}`, which was {change} {when}.",
-        message_zh=f"{subject_zh}引用了{noun_zh} `{referent.name}`，但它已在{when_zh}中被{change_zh}。",
+        message=Text(
+            f"{subject} names {noun}`{referent.name}`, which was {change} {when}.",
+            f"{subject_zh}引用了{noun_zh} `{referent.name}`，但它已在{when_zh}中被{change_zh}。",
+        ),
         evidence=tuple(dict.fromkeys(reference.evidence for reference in references))[:MAX_CITED_LINES],
         fix=fix,
-        advice="" if fix else f"Update or remove the reference to `{referent.name}`.",
+        advice=None
+        if fix
+        else Text(f"Update or remove the reference to `{referent.name}`.", f"更新或删除对 `{referent.name}` 的引用。"),
         details={"name": referent.name, "new_name": removal.new_name, "commit": removal.commit or None},
     )
 

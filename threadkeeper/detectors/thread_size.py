@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from threadkeeper.core.config import Thresholds
-from threadkeeper.core.findings import Finding, build_evidence
-from threadkeeper.core.formatting import format_count, format_size
+from threadkeeper.core.findings import Evidence, Finding
+from threadkeeper.core.formatting import Text, format_count, format_size
 from threadkeeper.core.threads import BOOKKEEPING, COMPACTION_RECORDS, IMAGES, MESSAGES, TOOL_RESULTS, Thread
-from threadkeeper.detectors.rotation_findings import Details, Sentence, build_rotation_finding
+from threadkeeper.detectors.rotation_findings import Details, build_rotation_finding
 
 DOMINANT_LINE_RATIO = 0.25
 """The share of the thread from which a single line is named."""
@@ -27,39 +27,40 @@ def detect_thread_size(threads: Sequence[Thread], thresholds: Thresholds, now: f
         is_large_with_subagents = thread.size_bytes + thread.subagent_bytes >= thresholds.thread_size_bytes
         if thread.is_current(now) and (is_large_with_subagents or is_near_limit):
             line = thread.profile.largest_line if _has_dominant_line(thread) else 1
-            quote = f"{format_size(thread.size_bytes)}, {thread.context_tokens:,} context tokens"
+            quote = Text(
+                f"{format_size(thread.size_bytes)}, {thread.context_tokens:,} context tokens",
+                f"{format_size(thread.size_bytes)}，上下文 {thread.context_tokens:,} 个 token",
+            )
             yield build_rotation_finding(
                 "thread-size",
                 thread,
                 threads,
                 list(_describe_thread(thread, is_large=is_large, is_near_limit=is_near_limit)),
-                [build_evidence(thread.path, line, quote)],
+                [Evidence(thread.path, line, *quote)],
                 _build_details(thread),
                 # Subagents fill the disk, but the runtime does not load their transcripts to continue the thread.
                 "warning" if is_large or is_near_limit else "hint",
             )
 
 
-def _describe_thread(thread: Thread, *, is_large: bool, is_near_limit: bool) -> Iterator[Sentence]:
+def _describe_thread(thread: Thread, *, is_large: bool, is_near_limit: bool) -> Iterator[Text]:
     size, tokens, limit = format_size(thread.size_bytes), thread.context_tokens, thread.compaction_threshold
     category = _get_largest_category(thread)
     if is_large and category:
         share = f"{min(thread.profile.bytes_by_category[category] / thread.size_bytes, 1):.0%}"
-        yield Sentence(
-            f"is {size} ({share} {category}).", f"已有 {size}（{_CHINESE_CATEGORIES[category]}占 {share}）。"
-        )
+        yield Text(f"is {size} ({share} {category}).", f"已有 {size}（{_CHINESE_CATEGORIES[category]}占 {share}）。")
     else:
-        yield Sentence(f"is {size}.", f"已有 {size}。")
+        yield Text(f"is {size}.", f"已有 {size}。")
     if is_large and _has_dominant_line(thread):
         line, line_size = thread.profile.largest_line, format_size(thread.profile.largest_line_bytes)
-        yield Sentence(f"Line {line} alone is {line_size}.", f"仅第 {line} 行就有 {line_size}。")
+        yield Text(f"Line {line} alone is {line_size}.", f"仅第 {line} 行就有 {line_size}。")
     if thread.subagent_bytes > thread.size_bytes:
         count, added_size = thread.subagent_count, format_size(thread.subagent_bytes)
         english = f"There is {added_size} more from {format_count(count, 'subagent')}."
-        yield Sentence(english, f"{count} 个子代理另占 {added_size}。")
+        yield Text(english, f"{count} 个子智能体另占 {added_size}。")
     if is_near_limit:
         english = f"Its context is {tokens:,} tokens, and compaction starts at {limit:,}."
-        yield Sentence(english, f"上下文有 {tokens:,} 个 token，达到 {limit:,} 时会压缩。")
+        yield Text(english, f"上下文有 {tokens:,} 个 token，达到 {limit:,} 时会压缩。")
 
 
 def _get_largest_category(thread: Thread) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from threadkeeper.core.findings import Finding, build_evidence, compute_short_id
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import LoadProblem
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.redaction import redact_secrets
@@ -15,10 +16,9 @@ def detect_unloaded_rules(workspace: str, problems: Iterable[LoadProblem]) -> li
             kind="unloaded-rule",
             severity="warning" if problem.is_certain else "hint",
             workspace=workspace,
-            message=redact_secrets(problem.message),
-            message_zh=redact_secrets(problem.message_zh),
+            message=Text(*map(redact_secrets, problem.message)),
             evidence=(build_evidence(problem.path, problem.line, problem.quote),),
-            advice=redact_secrets(problem.advice),
+            advice=Text(*map(redact_secrets, problem.advice)),
             details={"cause": problem.cause},
         )
         for problem in problems

@@ -5,16 +5,21 @@ from typing import NamedTuple
 
 from threadkeeper.core.commitments import Assessment, Commitment, format_lesson
 from threadkeeper.core.findings import Evidence, Finding, PersistLesson, build_evidence, compute_short_id
+from threadkeeper.core.formatting import Text, join_sentences
 from threadkeeper.core.instructions import Scope, Statement
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.core.principals import UNKNOWN_PRINCIPAL, is_owner
 from threadkeeper.detectors.commitments import thresholds
 
-_NON_OWNER_ADVICE = (
+_NON_OWNER_ADVICE = Text(
     "Only an owner's words are proposed for instruction files. Write the rule yourself, "
-    "or list the principal under `owners` in your config."
+    "or list the principal under `owners` in your config.",
+    "只有所有者说的话才会建议写入指令文件。请自己写这条规则，或者把该用户加入配置的 `owners`。",
 )
-_RECURRENCE_ADVICE = "Make the rule more specific, move it nearer to the top of the file, or enforce it with a hook."
+_RECURRENCE_ADVICE = Text(
+    "Make the rule more specific, move it nearer to the top of the file, or enforce it with a hook.",
+    "把规则写得更具体、移到文件靠前的位置，或者用钩子强制执行。",
+)
 
 
 class Environment(NamedTuple):
@@ -26,8 +31,7 @@ class Environment(NamedTuple):
 
 class _Explanation(NamedTuple):
     cause: str
-    english: str
-    chinese: str
+    message: Text
 
 
 def detect_unpersisted_commitments(
@@ -51,7 +55,6 @@ def _build_finding(family: list[Commitment], assessment: Assessment, environment
     rule = assessment.stating_rule or assessment.similar_rule or assessment.contradicting_rule
     explanation = _explain_assessment(commitment, assessment, environment.workspace)
     occurrence_count = sum(len(member.occurrences) for member in family)
-    english, chinese = _describe_repetition(occurrence_count, len(family))
     # `fix` asks the owner whether the words of a headless run are their own.
     is_fixable = commitment.principal == UNKNOWN_PRINCIPAL or is_owner(commitment.principal, environment.owners)
     lesson = _build_lesson(family, assessment)
@@ -60,11 +63,10 @@ def _build_finding(family: list[Commitment], assessment: Assessment, environment
         kind="unpersisted-commitment",
         severity="warning" if _is_warning(family, assessment, environment) else "hint",
         workspace=environment.workspace,
-        message=explanation.english + english,
-        message_zh=explanation.chinese + chinese,
+        message=join_sentences(explanation.message, *_describe_repetition(occurrence_count, len(family))),
         evidence=_build_evidence(family, rule),
         fix=lesson if is_fixable else None,
-        advice="" if is_fixable else _NON_OWNER_ADVICE,
+        advice=None if is_fixable else _NON_OWNER_ADVICE,
         principal=commitment.principal,
         thread_ids=tuple(dict.fromkeys(thread_id for member in family for thread_id in member.thread_ids)),
         is_trusted=commitment.is_trusted,
@@ -123,32 +125,40 @@ def _explain_assessment(commitment: Commitment, assessment: Assessment, workspac
         path, runtimes = shorten_path(rule.path, workspace), ", ".join(assessment.missing_runtimes)
         return _Explanation(
             "other-runtime",
-            f"This is saved only in {path}, which {runtimes} does not load.",
-            f"这条约定只写在 {path} 里，而 {runtimes} 不会加载它。",
+            Text(
+                f"This is saved only in {path}, which {runtimes} does not load.",
+                f"这条约定只写在 {path} 里，而 {runtimes} 不会加载它。",
+            ),
         )
     if rule := assessment.contradicting_rule:
         location = f"{shorten_path(rule.path, workspace)}:{rule.line}"
         if assessment.is_rule_older:
             return _Explanation(
                 "overturned-rule",
-                f"The conversation overturned the rule at {location}, which still loads.",
-                f"对话已经推翻了 {location} 的规则，但它仍在加载。",
+                Text(
+                    f"The conversation overturned the rule at {location}, which still loads.",
+                    f"对话已经推翻了 {location} 的规则，但它仍在加载。",
+                ),
             )
         return _Explanation(
             "newer-rule",
-            f"No loaded file states this, and the rule at {location}, which may be newer, contradicts it.",
-            f"没有已加载的文件写着这条约定，而且 {location} 的规则与它矛盾，那条规则可能更新。",
+            Text(
+                f"No loaded file states this, and the rule at {location}, which may be newer, contradicts it.",
+                f"没有已加载的文件写着这条约定，而且 {location} 的规则与它矛盾，那条规则可能更新。",
+            ),
         )
     if rule := assessment.similar_rule:
         location = f"{shorten_path(rule.path, workspace)}:{rule.line}"
         return _Explanation(
             "similar-rule",
-            f"The rule at {location} may already state this. If it does not, a new thread will not know it.",
-            f"{location} 的规则可能已经写了这条约定；如果没有，新线程不会知道。",
+            Text(
+                f"The rule at {location} may already state this. If it does not, a new thread will not know it.",
+                f"{location} 的规则可能已经写了这条约定；如果没有，新线程不会知道。",
+            ),
         )
     if assessment.is_partial:
         return _Explanation(
-            "partial", "The loaded files state only a part of this.", "已加载的文件只写了这条约定的一部分。"
+            "partial", Text("The loaded files state only a part of this.", "已加载的文件只写了这条约定的一部分。")
         )
     return _explain_missing_save(commitment, assessment, workspace)
 
@@ -158,42 +168,51 @@ def _explain_missing_save(commitment: Commitment, assessment: Assessment, worksp
     if claimed is None and commitment.kind == "promise":
         return _Explanation(
             "promise",
-            "The agent promised this, but no loaded file states it, so a new thread will not know it.",
-            "助手答应了这件事，但没有写进任何会加载的文件，新线程不会知道。",
+            Text(
+                "The agent promised this, but no loaded file states it, so a new thread will not know it.",
+                "智能体答应了这件事，但没有写进任何会加载的文件，新线程不会知道。",
+            ),
         )
     if claimed is None:
         return _Explanation(
             "instruction",
-            "This was said in conversation, but no loaded file states it, so a new thread will not know it.",
-            "这条约定只出现在对话里，没有写进任何会加载的文件，新线程不会知道。",
+            Text(
+                "This was said in conversation, but no loaded file states it, so a new thread will not know it.",
+                "这条约定只出现在对话里，没有写进任何会加载的文件，新线程不会知道。",
+            ),
         )
     write = claimed.writes[-1] if claimed.writes else None
     path = shorten_path(write.path, workspace) if write else ""
     if write and write.is_failed:
         return _Explanation(
             "failed-write",
-            f"The agent said that it saved this, but its write to {path} failed.",
-            f"助手说已经保存，但写入 {path} 失败了。",
+            Text(
+                f"The agent said that it saved this, but its write to {path} failed.",
+                f"智能体说已经保存，但写入 {path} 失败了。",
+            ),
         )
     if write and write.path not in assessment.loaded_paths:
         return _Explanation(
             "unloaded-file",
-            f"The agent said that it saved this, but it wrote to {path}, which a new thread does not load.",
-            f"助手说已经保存，但写到了 {path}，新线程不会加载这个文件。",
+            Text(
+                f"The agent said that it saved this, but it wrote to {path}, which a new thread does not load.",
+                f"智能体说已经保存，但写到了 {path}，新线程不会加载这个文件。",
+            ),
         )
     return _Explanation(
         "false-claim",
-        "The agent said that it saved this, but no loaded file states it.",
-        "助手说已经保存，但没有任何会加载的文件写着它。",
+        Text(
+            "The agent said that it saved this, but no loaded file states it.",
+            "智能体说已经保存，但没有任何会加载的文件写着它。",
+        ),
     )
 
 
-def _describe_repetition(occurrence_count: int, project_count: int) -> tuple[str, str]:
+def _describe_repetition(occurrence_count: int, project_count: int) -> Iterator[Text]:
     if project_count > 1:
-        return f" It came up in {project_count} repositories.", f"它在 {project_count} 个仓库里都出现过。"
-    if occurrence_count > 1:
-        return f" It came up {occurrence_count} times.", f"它出现过 {occurrence_count} 次。"
-    return "", ""
+        yield Text(f"It came up in {project_count} repositories.", f"它在 {project_count} 个仓库里都出现过。")
+    elif occurrence_count > 1:
+        yield Text(f"It came up {occurrence_count} times.", f"它出现过 {occurrence_count} 次。")
 
 
 def _build_recurrence_hint(commitment: Commitment, assessment: Assessment, workspace: str) -> Finding:
@@ -205,8 +224,10 @@ def _build_recurrence_hint(commitment: Commitment, assessment: Assessment, works
         kind="unpersisted-commitment",
         severity="hint",
         workspace=workspace,
-        message=f"The agent is not obeying the rule at {location}: the correction recurred although the rule loads.",
-        message_zh=f"助手没有遵守 {location} 的规则：规则已经加载，同样的纠正却再次出现。",
+        message=Text(
+            f"The agent is not obeying the rule at {location}: the correction recurred although the rule loads.",
+            f"智能体没有遵守 {location} 的规则：规则已经加载，同样的纠正却再次出现。",
+        ),
         evidence=_build_evidence([commitment], rule),
         advice=_RECURRENCE_ADVICE,
         principal=commitment.principal,

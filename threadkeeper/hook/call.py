@@ -85,6 +85,13 @@ class HookCall:
         is_anonymous = self.viewer.principal == UNKNOWN_PRINCIPAL and not self.viewer.is_owner
         return format_user_recipient(self.event.thread_id if is_anonymous else self.viewer.principal, self.project)
 
+    def select_language(self, thread_language: str | None) -> None:
+        """The config decides, else the thread's latest prompt that showed a language, else the principal's."""
+        if self.settings.language != "auto":
+            self.language = self.settings.language
+        else:
+            self.language = thread_language or self.store.threads.get_last_language(self.viewer.principal) or "en"
+
     def update_thread(self, **columns: object) -> None:
         self.thread = self.store.threads.update_thread(self.event.thread_id, self.runtime, self.project, **columns)
 

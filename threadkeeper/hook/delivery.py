@@ -9,7 +9,7 @@ from threadkeeper.core.directories import get_cache_directory
 from threadkeeper.core.formatting import escape_control_characters, estimate_tokens
 from threadkeeper.core.hook_event import BEFORE_TURN
 from threadkeeper.core.injected_text import mark_injected_text
-from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
+from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.hook.call import HookCall
 from threadkeeper.hook.notices import Notice, NoticeCollector
 from threadkeeper.hook.wording import format_text
@@ -48,7 +48,10 @@ def report_config_error(call: HookCall) -> str:
     with call.store.connection:
         if not call.store.deliveries.claim_daily_delivery("user", call.settings.error):
             return ""
-    return escape_control_characters(f"threadkeeper: reminders are off until this is corrected: {call.settings.error}")
+    language = call.store.threads.get_last_language(LOCAL_PRINCIPAL) or "en"
+    return escape_control_characters(
+        f"threadkeeper: {format_text('config_error', language, error=call.settings.error)}"
+    )
 
 
 def _claim_messages(call: HookCall, user_lines: list[str]) -> list[str]:

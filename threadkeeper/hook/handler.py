@@ -122,7 +122,7 @@ def _record_event(call: HookCall, is_plugin: bool, reply_text: str) -> bool | No
 
 
 def _select_language(call: HookCall, reply_language: str | None) -> None:
-    """The config decides, else the thread's latest prompt that shows a language, else the principal's."""
+    """Record the language that the prompt shows, if any, and set `call.language`."""
     prompt = call.event.prompt or ""
     # Pasted code or logs may fill either end of a prompt.
     is_chinese = is_chinese_text(prompt[:LANGUAGE_SAMPLE_LENGTH]) or is_chinese_text(prompt[-LANGUAGE_SAMPLE_LENGTH:])
@@ -130,10 +130,7 @@ def _select_language(call: HookCall, reply_language: str | None) -> None:
     language = reply_language or ("zh" if is_chinese else "en" if is_english else None)
     if language and language != call.thread["language"]:
         call.update_thread(language=language)
-    if call.settings.language != "auto":
-        call.language = call.settings.language
-    else:
-        call.language = call.thread["language"] or call.store.threads.get_last_language(call.viewer.principal) or "en"
+    call.select_language(call.thread["language"])
 
 
 def _schedule_work(call: HookCall) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from threadkeeper.core.commitments import normalize_text
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.notes import Note, NoteState, Source
 from threadkeeper.core.sentences import split_sentences
 from threadkeeper.inference.engine import Inference
@@ -13,13 +14,17 @@ from threadkeeper.memory.files import NoteFile
 from threadkeeper.memory.relations import NoteComparer
 
 REASONS = {
-    "replaced": "a later note contradicts it",
-    "retracted": "the user withdrew it",
-    "abandoned": "the conversation was rewound to before it",
-    "rule-deleted": "it was saved in an instruction file, which no longer states it",
-    "rule-conflict": "a rule that may be newer contradicts it",
-    "unsupported": "its sources do not state it",
-    "time-bound": "it is a goal or has a time limit, and was not confirmed lately",
+    "replaced": Text("a later note contradicts it", "后来的笔记与它矛盾"),
+    "retracted": Text("the user withdrew it", "用户已收回"),
+    "abandoned": Text("the conversation was rewound to before it", "对话已回退到它之前"),
+    "rule-deleted": Text(
+        "it was saved in an instruction file, which no longer states it", "它曾写入指令文件，但文件里已经没有了"
+    ),
+    "rule-conflict": Text("a rule that may be newer contradicts it", "一条可能更新的规则与它矛盾"),
+    "unsupported": Text("its sources do not state it", "来源里没有这样说"),
+    "time-bound": Text(
+        "it is a goal or has a time limit, and was not confirmed lately", "它是目标或有时限，最近没有再确认"
+    ),
 }
 """Explains each value of `Note.reason`."""
 _SAME_CAUSE = ("replaced", "retracted")

@@ -186,7 +186,7 @@ def _decode_notes(path: str, content: bytes) -> str:
     try:
         text = decode_text(path, content)
     except UnreadableFileError as error:
-        raise UnreadableFileError(path, f"{error.cause}. {advice}") from error
+        raise UnreadableFileError(path, f"{error.cause.en}. {advice}") from error
     if "\0" in text:
         raise UnreadableFileError(path, f"it contains NUL bytes; remove them. {advice}")
     return text

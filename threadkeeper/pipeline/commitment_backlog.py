@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from threadkeeper.core.commitments import Commitment
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.threads import Exchange, Thread
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.commitments import Classification
@@ -45,7 +46,9 @@ class Backlog:
             if context.is_past_deadline():
                 context.has_pending_work = True
                 return
-            context.progress.update_progress("Classifying messages", classified_count, exchange_count)
+            context.progress.update_progress(
+                Text("Classifying messages", "正在分析消息"), classified_count, exchange_count
+            )
             self._classify_batch(batch)
             classified_count += len(batch)
         keys = map(_get_thread_key, self._threads.values())

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from threadkeeper.core.config import UserConfig, WorkspaceConfig
 from threadkeeper.core.config_files import load_user_config, load_workspace_config
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.paths import get_cache_path, get_model_directory
 from threadkeeper.core.principals import Viewer, is_owner
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_hook_protocol_module
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
 class ProgressReporter:
     """Receives the progress of long work. This base class displays nothing."""
 
-    def update_progress(self, description: str, completed: int, total: int) -> None:
+    def update_progress(self, description: Text, completed: int, total: int) -> None:
         pass
 
     def close(self) -> None:
@@ -166,7 +167,7 @@ class Context:
         return Adjudicator(self.config.anthropic, self.skipped_inputs.append, lambda: self.deadline)
 
     @contextlib.contextmanager
-    def report_inference_progress(self, description: str) -> Iterator[None]:
+    def report_inference_progress(self, description: Text) -> Iterator[None]:
         """Report the progress of each model call in the block, for a stage that cannot count its own work."""
         if self.inference:
             self.inference.on_progress = functools.partial(self.progress.update_progress, description)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.findings import Finding
+from threadkeeper.core.formatting import Text
 from threadkeeper.pipeline.check import run_check
 from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.finding_origins import FindingOrigin
@@ -23,7 +24,12 @@ def resolve_findings(context: Context, finding_ids: Sequence[str], current_works
         if origin not in findings_by_origin:
             findings_by_origin[origin] = _recompute_findings(context, origin)
         if finding_id not in findings_by_origin[origin]:
-            raise ThreadkeeperError(f"no open finding has the ID {finding_id}; `threadkeeper check --hints` lists them")
+            raise ThreadkeeperError(
+                Text(
+                    f"no open finding has the ID {finding_id}; `threadkeeper check --hints` lists them",
+                    f"没有 ID 为 {finding_id} 的待处理发现，`threadkeeper check --hints` 会列出全部",
+                )
+            )
         findings.append(findings_by_origin[origin][finding_id])
     return findings
 

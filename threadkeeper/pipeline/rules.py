@@ -7,6 +7,7 @@ from datetime import date
 from msgspec.structs import replace
 
 from threadkeeper.core.findings import Finding, RemoveStatement
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import Statement
 from threadkeeper.pipeline.cached_statements import redact_statement, restore_statement
 from threadkeeper.pipeline.context import Context
@@ -30,7 +31,7 @@ def collect_rule_findings(context: Context, snapshot: WorkspaceSnapshot) -> list
     def compute_findings() -> list[Finding]:
         from threadkeeper.pipeline.rule_detection import detect_rule_findings
 
-        with context.report_inference_progress("Comparing rules"):
+        with context.report_inference_progress(Text("Comparing rules", "正在比较规则")):
             findings, is_complete = detect_rule_findings(context, snapshot, today)
         if not is_complete:
             raise _IncompleteResultError(findings)

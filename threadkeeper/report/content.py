@@ -7,6 +7,7 @@ from typing import NamedTuple
 from threadkeeper.actions.fix import FixOptions, plan_fix
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.findings import Finding, RemoveStatement, RotateThread, format_fix_command
+from threadkeeper.core.formatting import Text, convert_to_text
 from threadkeeper.core.notes import Note
 from threadkeeper.core.threads import Thread
 from threadkeeper.detectors.compaction_cost import CompactionTotals, compute_compaction_totals
@@ -27,7 +28,7 @@ MAX_NOTE_COUNT = 300
 class Proposal(NamedTuple):
     command: str
     diff: str = ""
-    refusal: str = ""
+    refusal: Text | None = None
 
 
 class FindingEntry(NamedTuple):
@@ -110,9 +111,9 @@ def _build_proposals(context: Context, finding: Finding, *, with_diff: bool) -> 
         if with_diff and not isinstance(finding.fix, RotateThread):
             try:
                 steps = plan_fix(context, finding, FixOptions(keep=keep)).steps
-                proposal = proposal._replace(diff="".join(step.describe() for step in steps))
+                proposal = proposal._replace(diff="".join(convert_to_text(step.describe()).en for step in steps))
             except ThreadkeeperError as error:
-                proposal = proposal._replace(refusal=str(error))
+                proposal = proposal._replace(refusal=error.text)
         proposals.append(proposal)
     return proposals
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.hook_event import HookEvent
 from threadkeeper.core.instructions import InstructionSet, Scope
 from threadkeeper.core.network_paths import has_remote_link
@@ -102,8 +103,8 @@ class HookProtocolModule(Protocol):
 class InstallationModule(Protocol):
     """`installation.py`."""
 
-    INSTALL_NOTICE: str
-    """What the user must still do after `install`. Empty if nothing."""
+    INSTALL_NOTICE: Text
+    """What the user must still do after `install`."""
 
     def is_present(self) -> bool: ...
 
@@ -126,8 +127,8 @@ class StatusLineModule(Protocol):
 class BookmarkModule(Protocol):
     """`bookmark.py`. No function alters a byte of an existing transcript."""
 
-    RESUME_ADVICE: str
-    """How the user opens a new thread that no chat continues. It is a format string with the plan's `token`."""
+    RESUME_COMMAND: str
+    """What opens a new thread that no chat continues. It is a format string with the plan's `token`."""
     CLEAR_COMMAND: str | None
     """What starts a new thread in a running process, so that a hook can deliver the handoff. None if nothing does."""
 

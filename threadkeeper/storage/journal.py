@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from threadkeeper.core.errors import DamagedDataError
+from threadkeeper.core.formatting import Text
 from threadkeeper.storage.database import open_data_database
 
 MIGRATIONS = (
@@ -26,7 +27,7 @@ class JournalEntry(Struct, kw_only=True):
     workspace: str
     state: ChangeState = "applying"
     created_at: float
-    summary: str
+    summary: Text
     principal: str
     thread_id: str = ""
     """The thread from which the change was made, which tells the users of the unknown principal apart."""

@@ -16,6 +16,7 @@ from threadkeeper.actions.rotation.plan import Rotation, plan_rotation
 from threadkeeper.actions.rotation.threads import find_thread
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.findings import Finding, RotateThread
+from threadkeeper.core.formatting import Text, join_sentences
 from threadkeeper.core.principals import Viewer
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.pipeline.context import Context
@@ -25,14 +26,14 @@ from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.jobs import PRIORITY_TURN
 from threadkeeper.storage.journal import JournalEntry
 from threadkeeper.storage.recovery import run_with_recovery
-from threadkeeper.worker.failure_reports import report_job_failure, was_failure_reported
+from threadkeeper.worker.failure_reports import describe_cause, report_job_failure, was_failure_reported
 
 MAX_CAUSE_LENGTH = 300
+_CHINESE_ACTIONS = {"fix": "修复", "dismiss": "忽略", "undo": "撤销", "rotate": "换个线程"}
 
 
 class Outcome(NamedTuple):
-    text_en: str
-    text_zh: str
+    text: Text
     change_id: int | None = None
 
 
@@ -42,25 +43,30 @@ def run_reply_job(context: Context, payload: dict[str, Any]) -> None:
         outcome = run_with_recovery(lambda: _execute_reply(context, payload))
     except Exception as error:
         is_expected = isinstance(error, ThreadkeeperError | OSError | sqlite3.Error)
-        cause = redact_secrets(str(error))[:MAX_CAUSE_LENGTH] if is_expected else "see `threadkeeper doctor`"
-        command = f"{payload['action']} {payload.get('finding_id', '')}".strip()
-        failure = (
-            f"`{command}` failed, and nothing was changed: {cause}",
-            f"`{command}` 未能执行，没有任何改动：{cause}",
+        cause = (
+            describe_cause(error) if is_expected else Text("see `threadkeeper doctor`", "请运行 `threadkeeper doctor`")
         )
-        report_job_failure(context, payload["thread_id"], *failure)
+        report_job_failure(context, payload["thread_id"], _describe_failure(payload, cause))
         if not is_expected:
             log_failure("worker reply", error)
     else:
         if outcome:
-            texts = outcome.text_en, outcome.text_zh
-            context.notifications.mailbox.queue_message(payload["thread_id"], *texts, change_id=outcome.change_id)
+            context.notifications.mailbox.queue_message(payload["thread_id"], outcome.text, change_id=outcome.change_id)
     context.jobs.enqueue_job("check", {"workspace": payload["workspace"]}, priority=PRIORITY_TURN)
+
+
+def _describe_failure(payload: dict[str, Any], cause: Text) -> Text:
+    action, finding_id = payload["action"], payload.get("finding_id", "")
+    command, reply = (f"{word} {finding_id}".strip() for word in (action, _CHINESE_ACTIONS[action]))
+    english, chinese = (redact_secrets(text)[:MAX_CAUSE_LENGTH] for text in cause)
+    return Text(
+        f"`{command}` failed, and nothing was changed: {english}", f"`{reply}` 未能执行，没有任何改动：{chinese}"
+    )
 
 
 def _execute_reply(context: Context, payload: dict[str, Any]) -> Outcome | None:
     if not context.viewer.is_owner:
-        raise ThreadkeeperError("the sender is no longer listed under `owners`")
+        raise ThreadkeeperError(Text("the sender is no longer listed under `owners`", "发送者已不在 `owners` 中"))
     recover_interrupted_changes(context)
     if was_failure_reported(context):
         return None
@@ -77,7 +83,7 @@ def _describe_finished_change(context: Context, thread_id: str, entry: JournalEn
         return _describe_undo(entry)
     if any(row["change_id"] == entry.id for row in context.notifications.mailbox.list_messages(thread_id)):
         return None
-    return Outcome(f"{entry.summary}: done.", f"第 {entry.id} 项修改已完成。", entry.id)
+    return Outcome(Text(f"{entry.summary.en}: done.", f"已完成：{entry.summary.zh}。"), entry.id)
 
 
 def _apply_fix(context: Context, payload: dict[str, Any]) -> Outcome | None:
@@ -91,22 +97,24 @@ def _apply_fix(context: Context, payload: dict[str, Any]) -> Outcome | None:
     if payload["fix_target"] and payload["fix_target"] != paths:
         _refuse_changed_fix(context, payload)
     entry = apply_change_set(context, change_set)
-    return Outcome(
-        " ".join([f"{finding.id} is fixed. {entry.summary}: done.", *change_set.notices]),
-        f"{finding.id} 已处理，修改了 {paths}。",
-        entry.id,
-    )
+    result = Text(f"{finding.id} is fixed. {entry.summary.en}: done.", f"{finding.id} 已修复：{entry.summary.zh}。")
+    return Outcome(join_sentences(result, *change_set.notices), entry.id)
 
 
 def _refuse_changed_fix(context: Context, payload: dict[str, Any]) -> NoReturn:
     context.notifications.deliveries.delete_delivery(payload["thread_id"], payload["finding_id"])
-    raise ConflictError("its fix has changed since it was shown; reply again to confirm the new one")
+    raise ConflictError(
+        Text(
+            "its fix has changed since it was shown; reply again to confirm the new one",
+            "修复方案在提醒之后有变化；如果同意新的方案，请再回复一次",
+        )
+    )
 
 
 def _dismiss_finding(context: Context, payload: dict[str, Any]) -> Outcome:
     finding = _resolve_finding(context, payload)
     entry = apply_change_set(context, plan_dismissal(context, [finding], days=None, is_by_agent=False))
-    return Outcome(f"{finding.id} is dismissed.", f"{finding.id} 已忽略，不再提醒。", entry.id)
+    return Outcome(Text(f"{finding.id} is dismissed.", f"{finding.id} 已忽略，不再提醒。"), entry.id)
 
 
 def _undo_change(context: Context, payload: dict[str, Any]) -> Outcome:
@@ -116,23 +124,25 @@ def _undo_change(context: Context, payload: dict[str, Any]) -> Outcome:
         change_ids = [row["change_id"] for row in messages if row["id"] > payload["after_message_id"]]
         change_id = next(filter(None, reversed(change_ids)), None)
     if change_id is None:
-        raise ThreadkeeperError("the previous reply made no change")
+        raise ThreadkeeperError(Text("the previous reply made no change", "上一条回复没有产生改动"))
     entry = select_change_to_undo(context, payload["workspace"], change_id)
     undo_change(context, entry)
     return _describe_undo(entry)
 
 
 def _describe_undo(entry: JournalEntry) -> Outcome:
-    return Outcome(f"Change {entry.id} ({entry.summary}) is undone.", f"第 {entry.id} 项修改已撤销。")
+    return Outcome(
+        Text(f"Change {entry.id} ({entry.summary.en}) is undone.", f"改动 {entry.id}（{entry.summary.zh}）已撤销。")
+    )
 
 
 def _queue_rotation(context: Context, payload: dict[str, Any]) -> Outcome:
     """The `rotate` job waits for the end of the turn, and reports its own outcome in the new thread."""
     thread = find_thread(context, payload["workspace"], payload["thread_id"])
     if thread is None:
-        raise ThreadkeeperError("this thread has no transcript yet")
+        raise ThreadkeeperError(Text("this thread has no transcript yet", "本线程还没有会话记录"))
     entry = apply_change_set(context, plan_rotation(context, thread, is_after_turn=True))
-    return Outcome(*Rotation(context, thread).describe_queueing(), entry.id)
+    return Outcome(Rotation(context, thread).describe_queueing(), entry.id)
 
 
 def _resolve_finding(context: Context, payload: dict[str, Any]) -> Finding:

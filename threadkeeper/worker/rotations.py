@@ -15,12 +15,13 @@ from threadkeeper.actions.rotation.threads import find_thread, get_activity, get
 from threadkeeper.actions.steps import Step, decode_steps, encode_steps
 from threadkeeper.core.errors import ConflictError, StorageError
 from threadkeeper.core.findings import Finding, RotateThread
+from threadkeeper.core.formatting import Text, join_sentences
 from threadkeeper.core.threads import ACTIVE_SECONDS, IDLE_SECONDS, Thread
 from threadkeeper.pipeline.context import Context
 from threadkeeper.runtimes.registry import load_bookmark_module
 from threadkeeper.storage.failure_log import log_failure
 from threadkeeper.storage.recovery import run_with_recovery
-from threadkeeper.worker.failure_reports import report_job_failure, was_failure_reported
+from threadkeeper.worker.failure_reports import describe_cause, report_job_failure, was_failure_reported
 from threadkeeper.worker.main import MAX_LOADED_WAIT_SECONDS, is_model_loaded
 
 TURN_POLL_SECONDS = 0.5
@@ -43,9 +44,8 @@ def run_rotate_job(context: Context, payload: dict[str, Any]) -> float | None:
             queued.queue_handoff(context)
             return EXIT_POLL_SECONDS
         context.notifications.mailbox.delete_handoff(queued.thread.id)
-        report_job_failure(
-            context, queued.thread.id, f"The thread was not rotated: {error}", f"没有换成新线程：{error}"
-        )
+        failure = join_sentences(Text("The thread was not rotated:", "没有换成新线程："), describe_cause(error))
+        report_job_failure(context, queued.thread.id, failure)
         log_failure("worker rotate", error)
         return None
 
@@ -78,7 +78,7 @@ def run_automatic_rotation_job(context: Context, payload: dict[str, Any]) -> flo
     )
     # After `undo`, or a bridge that took its bookmark back, a second attempt would only repeat the cycle.
     was_rotated = any(
-        entry.summary == rotation.summary and entry.state != "rolled-back"
+        entry.summary.en == rotation.summary.en and entry.state != "rolled-back"
         for entry in context.journal.list_entries(thread.workspace)
     )
     if is_bookmarked and not was_rotated and rotation.can_start(get_activity(context, thread)):
@@ -197,8 +197,10 @@ def _report_rotation(context: Context, new_id: str | None, change_id: int) -> No
     if new_id:
         context.notifications.mailbox.queue_message(
             new_id,
-            "This is a new thread, which started from a handoff. The old one is archived.",
-            "已经换到新线程，交接内容已带过来，旧线程已归档。",
+            Text(
+                "This is a new thread, which started from a handoff. The old one is archived.",
+                "已经换到新线程，交接说明已带过来，旧线程已归档。",
+            ),
             change_id=change_id,
         )
 
@@ -207,10 +209,13 @@ def _report_reclaimed_bookmark(context: Context, step: BridgeStep) -> None:
     context.thread_records.delete_rotation(step.thread.id, step.plan.new_thread_id or "")
     context.notifications.mailbox.queue_message(
         step.thread.id,
-        "The bridge went back to the old thread after the rotation. If that recurs, it caches its bookmarks: set "
-        "`stop_command` and `start_command` for its store in threadkeeper's config, or use the bridge's own command.",
-        "换线程之后，桥接程序又回到了旧线程。如果再次发生，说明它缓存了书签：请在 threadkeeper 的配置里为它设置 "
-        "`stop_command` 和 `start_command`，或者使用它自己的新建会话命令。",
+        Text(
+            "The bridge went back to the old thread after the rotation. If that recurs, it caches its bookmarks: "
+            "set `stop_command` and `start_command` for its store in threadkeeper's config, "
+            "or use the bridge's own command.",
+            "换线程之后，桥接程序又回到了旧线程。如果再次发生，说明它缓存了书签：请在 threadkeeper 的配置里为它设置 "
+            "`stop_command` 和 `start_command`，或者使用它自己的新建会话命令。",
+        ),
     )
 
 

@@ -37,7 +37,7 @@ def diagnose_storage(context: Context) -> Iterator[Diagnosis]:
     for message in (*(database_messages or _examine_notes(context)), *_examine_archives()):
         yield Diagnosis(DAMAGED_DATA_SUBJECT, message, "It is left as it is, and the commands that need it fail.")
     for entry in () if database_messages else context.journal.list_interrupted_entries():
-        result = f"change {entry.id} ({entry.summary}) is unfinished"
+        result = f"change {entry.id} ({entry.summary.en}) is unfinished"
         yield Diagnosis("journal", result, f"Unless it is still running, run `threadkeeper undo {entry.id}`.")
 
 

@@ -13,6 +13,7 @@ from threadkeeper.actions.changes import ChangeSet, apply_change_set
 from threadkeeper.actions.memory.steps import build_marks_step, build_notes_steps
 from threadkeeper.core.commitments import Commitment, hash_text
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.threads import Exchange
 from threadkeeper.inference.engine import InferenceTimeoutError
 from threadkeeper.memory import audit, profile
@@ -34,10 +35,20 @@ from threadkeeper.storage.journal import JournalEntry
 from threadkeeper.storage.memory_state import AUTOMATIC, EXPLICIT
 
 STEP_NAMES = ("update", "dedup", "audit", "merge-footnotes")
-SUMMARY_PREFIX = "Consolidate memory"
+SUMMARY_PREFIX = Text("Consolidate memory: ", "整理笔记：")
 CLASSIFICATION_TIME_SHARE = 0.6
 MAX_AUTOMATIC_ENTRY_COUNT = 20
 """Older automatic runs of a workspace are removed from the journal."""
+_CHINESE_CHANGE_NAMES = {
+    "added": "新增",
+    "confirmed": "再次确认",
+    "merged": "合并",
+    "reactivated": "重新启用",
+    "to review": "待复查",
+    "superseded": "被取代",
+    "footnotes removed": "删除脚注",
+    "in the profile": "画像更新",
+}
 
 
 class Consolidation:
@@ -105,9 +116,11 @@ class Consolidation:
         return +counts
 
     def build_change_set(self) -> ChangeSet:
-        counts = ", ".join(f"{count:,} {description}" for description, count in self.count_changes().items())
+        counts = self.count_changes().items()
+        english = ", ".join(f"{count:,} {name}" for name, count in counts) or "no note changed"
+        chinese = "，".join(f"{_CHINESE_CHANGE_NAMES[name]} {count:,} 条" for name, count in counts) or "没有变化"
         return ChangeSet(
-            summary=f"{SUMMARY_PREFIX}: {counts or 'no note changed'}",
+            summary=Text(SUMMARY_PREFIX.en + english, SUMMARY_PREFIX.zh + chinese),
             workspace=self.snapshot.workspace,
             steps=[*build_notes_steps(self._files), build_marks_step(self._project, self._stored_marks, self._marks)],
             is_automatic=self._is_automatic,
@@ -213,7 +226,9 @@ class Consolidation:
 
     def _report_progress(self, completed: int, total: int) -> None:
         self._check_deadline()
-        self._context.progress.update_progress(f"Comparing notes ({self._step_name})", completed, total)
+        self._context.progress.update_progress(
+            Text(f"Comparing notes ({self._step_name})", f"正在比较笔记（{self._step_name}）"), completed, total
+        )
 
     def _check_deadline(self) -> None:
         if self._context.is_past_deadline():
@@ -221,6 +236,8 @@ class Consolidation:
 
     def _trim_journal(self) -> None:
         entries = self._context.journal.list_entries(self.snapshot.workspace)
-        automatic = [entry for entry in entries if entry.is_automatic and entry.summary.startswith(SUMMARY_PREFIX)]
+        automatic = [
+            entry for entry in entries if entry.is_automatic and entry.summary.en.startswith(SUMMARY_PREFIX.en)
+        ]
         for entry in automatic[MAX_AUTOMATIC_ENTRY_COUNT:]:
             self._context.journal.delete_entry(entry.id)

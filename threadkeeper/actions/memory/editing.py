@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from threadkeeper.actions.changes import ChangeSet
 from threadkeeper.actions.memory.steps import BackupStep, build_marks_step, build_notes_steps
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.notes import Note, NoteState
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.core.workspace import find_project_root
@@ -28,7 +29,11 @@ def plan_edit(context: Context, workspace: str, note: Note, text: str | None, st
     files[note.project].save_note(replace(note, state=state or "active", reviewed_at=int(context.now)))
     if note.project != PROFILE:
         refresh_profile(files[PROFILE], files[note.project])
-    return ChangeSet(summary=f"Edit the note {note.id}", workspace=workspace, steps=build_notes_steps(files))
+    return ChangeSet(
+        summary=Text(f"Edit the note {note.id}", f"修改笔记 {note.id}"),
+        workspace=workspace,
+        steps=build_notes_steps(files),
+    )
 
 
 def plan_reset(context: Context, workspace: str) -> ChangeSet:
@@ -44,14 +49,19 @@ def plan_reset(context: Context, workspace: str) -> ChangeSet:
     refresh_profile(files[PROFILE], file)
     backup_path = os.path.join(get_backup_directory(project), f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.md")
     return ChangeSet(
-        summary="Reset the notes",
+        summary=Text("Reset the notes", "重置笔记"),
         workspace=workspace,
         steps=[
             BackupStep(project=project, backup_path=backup_path),
             *build_notes_steps(files),
             build_marks_step(project, stored_marks, dict.fromkeys(cleared_keys)),
         ],
-        notices=["The next consolidation learns the notes again. Your manual edits remain only in the backup."],
+        notices=[
+            Text(
+                "The next consolidation learns the notes again. Your manual edits remain only in the backup.",
+                "下次整理时会重新生成笔记。你手动修改的内容只保留在备份里。",
+            )
+        ],
     )
 
 

@@ -14,6 +14,7 @@ from threadkeeper.actions.persist import LessonWriter
 from threadkeeper.actions.rule_edits import RuleEditor
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.findings import PersistLesson
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionFile
 from threadkeeper.core.notes import Note
 from threadkeeper.core.paths import get_data_path, is_within, shorten_path
@@ -42,7 +43,7 @@ _PROHIBITION_PATTERN = re.compile(
 
 
 class Proposal(NamedTuple):
-    description: str
+    description: Text
     plan_change: Callable[[], ChangeSet]
     """Plans against the files as they are when it is called. Raises ThreadkeeperError if the change is unsafe."""
 
@@ -65,7 +66,10 @@ def _propose_promotions(context: Context, snapshot: WorkspaceSnapshot) -> Iterat
         fixes = [by_commitment[key].fix for key in note.commitment_ids if key in by_commitment]
         lessons = [fix for fix in fixes if isinstance(fix, PersistLesson)]
         if is_confirmed and note.kind != "goal" and lessons and is_owner(note.principal, context.config.owner_names):
-            description = f"Promote {note.id}, said in {len(note.thread_ids)} threads, to a rule: {note.text}"
+            description = Text(
+                f"Promote {note.id}, said in {len(note.thread_ids)} threads, to a rule: {note.text}",
+                f"把在 {len(note.thread_ids)} 个线程里说过的笔记 {note.id} 写成规则：{note.text}",
+            )
             yield Proposal(description, functools.partial(_plan_promotion, context, snapshot.workspace, note, lessons))
 
 
@@ -90,9 +94,11 @@ def _propose_moves(context: Context, snapshot: WorkspaceSnapshot) -> Iterator[Pr
             sections = _select_sections(file, _read_message_terms(context, snapshot), token_count - budget)
             if sections:
                 headings = ", ".join(section.heading.strip("# \r\n") for section in sections)
-                description = (
+                description = Text(
                     f"Move rarely needed text out of {shorten_path(file.path, snapshot.workspace)}, "
-                    f"which has {token_count:,} tokens and a budget of {budget:,}: {headings}"
+                    f"which has {token_count:,} tokens and a budget of {budget:,}: {headings}",
+                    f"{shorten_path(file.path, snapshot.workspace)} 有 {token_count:,} 个 token，"
+                    f"超出了 {budget:,} 的预算，建议移出很少用到的内容：{headings}",
                 )
                 yield Proposal(description, functools.partial(_plan_move, context, snapshot.workspace, file, sections))
 
@@ -157,8 +163,13 @@ def _plan_move(context: Context, workspace: str, file: InstructionFile, sections
         raise ThreadkeeperError(f"{target} would load in every turn too; shorten {file.path} by hand")
     path = shorten_path(file.path, workspace)
     return ChangeSet(
-        summary=f"Move rarely needed text from {path} to {pointer}",
+        summary=Text(f"Move rarely needed text from {path} to {pointer}", f"把很少用到的内容从 {path} 移到 {pointer}"),
         workspace=workspace,
         steps=[FileStep(edit=edit, is_private=file.layer != "project") for edit in edits.values()],
-        notices=[f"The moved text no longer loads in every turn. Everyone who uses {path} needs {pointer} too."],
+        notices=[
+            Text(
+                f"The moved text no longer loads in every turn. Everyone who uses {path} needs {pointer} too.",
+                f"移走的内容不再每轮加载。使用 {path} 的人也需要有 {pointer}。",
+            )
+        ],
     )

@@ -8,6 +8,7 @@ from threadkeeper.actions.steps import Step
 from threadkeeper.core.atomic_files import remove_temporary_file, write_file_atomically
 from threadkeeper.core.directories import create_private_directory
 from threadkeeper.core.errors import ConflictError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.notes import Note
 from threadkeeper.core.patches import format_unified_diff
 from threadkeeper.core.text_files import FileEdit
@@ -41,10 +42,13 @@ class NotesStep(Step, kw_only=True):
         file = NoteFile(self.project)
         self.kept_count = sum(file.get_block(item.key) not in (item.before, item.after) for item in self.changes)
 
-    def describe_revert(self) -> str:
+    def describe_revert(self) -> str | Text:
         diff = self._format_diff(self._select_inverse_changes(NoteFile(self.project)))
-        return diff + (
-            f"Notes that have changed since, and stay as they are: {self.kept_count}" * bool(self.kept_count)
+        if not self.kept_count:
+            return diff
+        return Text(
+            f"{diff}Notes that have changed since, and stay as they are: {self.kept_count}",
+            f"{diff}有 {self.kept_count} 条笔记后来又改过，保持不变。",
         )
 
     def revert(self, context: Context) -> None:
@@ -106,8 +110,11 @@ class BackupStep(Step, kw_only=True):
     project: str
     backup_path: str
 
-    def describe(self) -> str:
-        return f"Move {get_notes_path(self.project)} to {self.backup_path}."
+    def describe(self) -> Text:
+        return Text(
+            f"Move {get_notes_path(self.project)} to {self.backup_path}.",
+            f"把 {get_notes_path(self.project)} 移到 {self.backup_path}。",
+        )
 
     def apply(self, context: Context) -> None:
         create_private_directory(os.path.dirname(self.backup_path))
@@ -119,8 +126,11 @@ class BackupStep(Step, kw_only=True):
         if not os.path.exists(self.backup_path):
             raise ConflictError(f"the backup {self.backup_path} is gone; restore it and run the command again")
 
-    def describe_revert(self) -> str:
-        return f"Restore {get_notes_path(self.project)} from {self.backup_path}."
+    def describe_revert(self) -> str | Text:
+        return Text(
+            f"Restore {get_notes_path(self.project)} from {self.backup_path}.",
+            f"从 {self.backup_path} 恢复 {get_notes_path(self.project)}。",
+        )
 
     def revert(self, context: Context) -> None:
         path = Path(get_notes_path(self.project))

@@ -10,7 +10,7 @@ from threadkeeper.actions.steps import Step
 from threadkeeper.core.atomic_files import open_atomic_writer, remove_temporary_file
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.findings import compute_short_id
-from threadkeeper.core.formatting import format_count, format_size
+from threadkeeper.core.formatting import Text, format_count, format_size
 from threadkeeper.core.threads import Thread
 from threadkeeper.pipeline.context import Context
 from threadkeeper.runtimes.registry import load_bookmark_module
@@ -31,12 +31,15 @@ class ArchiveStep(Step, kw_only=True):
         sources.append(str(self.thread.size_bytes + self.thread.subagent_bytes))
         return re.sub("[:/]", "-", f"{self.thread.id[-12:]}-{compute_short_id(self.thread.id, *sources)}")
 
-    def describe(self) -> str:
-        thread = self.thread
-        subagents = f" with {format_count(thread.subagent_count, 'subagent')}" if thread.subagent_count else ""
-        return (
-            f"Archive {format_size(thread.size_bytes + thread.subagent_bytes)}{subagents}, compressed, in "
-            f"{archives.get_archive_directory(self.archive_id)}. The original stays as it is."
+    def describe(self) -> Text:
+        count, size = self.thread.subagent_count, format_size(self.thread.size_bytes + self.thread.subagent_bytes)
+        subagents = (
+            Text(f" with {format_count(count, 'subagent')}", f"，含 {count} 个子智能体") if count else Text("", "")
+        )
+        directory = archives.get_archive_directory(self.archive_id)
+        return Text(
+            f"Archive {size}{subagents.en}, compressed, in {directory}. The original stays as it is.",
+            f"把旧线程（{size}{subagents.zh}）压缩归档到 {directory}，原文件保持不变。",
         )
 
     def prepare_apply(self, context: Context) -> None:
@@ -69,8 +72,11 @@ class RestoreStep(Step, kw_only=True):
     file: ArchivedFile
     path: str
 
-    def describe(self) -> str:
-        return f"Create {self.path} ({format_size(self.file.size_bytes)})"
+    def describe(self) -> Text:
+        return Text(
+            f"Create {self.path} ({format_size(self.file.size_bytes)})",
+            f"创建 {self.path}（{format_size(self.file.size_bytes)}）",
+        )
 
     def prepare_apply(self, context: Context) -> None:
         if os.path.lexists(self.path):
@@ -83,8 +89,11 @@ class RestoreStep(Step, kw_only=True):
             stream.flush()
             os.utime(stream.name, (self.file.modified_at, self.file.modified_at))
 
-    def describe_revert(self) -> str:
-        return f"Remove {self.path}, unless it has changed. The archive keeps its content."
+    def describe_revert(self) -> Text:
+        return Text(
+            f"Remove {self.path}, unless it has changed. The archive keeps its content.",
+            f"删除 {self.path}（如有变动则保留）。归档里仍有它的内容。",
+        )
 
     def revert(self, context: Context) -> None:
         remove_temporary_file(self.path)
@@ -109,4 +118,8 @@ def plan_restore(archive: Archive, output_directory: str | None) -> ChangeSet:
     if not steps:
         cause = "its files still exist" if all(paths.values()) else "it holds rows of the runtime's database"
         raise ThreadkeeperError(f"nothing to restore from {archive.id}: {cause}. --to DIR extracts a copy elsewhere")
-    return ChangeSet(summary=f"Restore archive {archive.id}", workspace=archive.workspace, steps=steps)
+    return ChangeSet(
+        summary=Text(f"Restore archive {archive.id}", f"恢复归档 {archive.id}"),
+        workspace=archive.workspace,
+        steps=steps,
+    )

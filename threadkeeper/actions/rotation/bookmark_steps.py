@@ -11,6 +11,7 @@ from threadkeeper.actions.rotation.threads import find_thread, get_activity, get
 from threadkeeper.actions.steps import Step, encode_steps
 from threadkeeper.core.atomic_files import remove_temporary_file
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.rotation import RotationPlan
 from threadkeeper.core.threads import Thread
 from threadkeeper.pipeline.context import Context
@@ -82,9 +83,12 @@ class BookmarkStep(RotationStep, kw_only=True):
     is_cleared: bool = False
     """The user has started the new thread with the runtime's own command, and a hook has delivered the handoff."""
 
-    def describe(self) -> str:
-        quoted_lines = (f"  | {line}" for line in self.plan.handoff.split("\n"))
-        return "\n".join([f"Start a new {self.plan.runtime} thread with this handoff:", *quoted_lines])
+    def describe(self) -> Text:
+        runtime, quoted = self.plan.runtime, "".join(f"\n  | {line}" for line in self.plan.handoff.split("\n"))
+        return Text(
+            f"Start a new {runtime} thread with this handoff:{quoted}",
+            f"新建 {runtime} 线程，并带上这份交接说明：{quoted}",
+        )
 
     def prepare_apply(self, context: Context) -> None:
         self._require_no_new_turn(context)
@@ -115,15 +119,23 @@ class BookmarkStep(RotationStep, kw_only=True):
             return
         new_thread = self.find_new_thread(context)
         if new_thread and new_thread.is_rotated:
-            raise ConflictError(f"thread {new_thread.id} was rotated too; undo that change first (`threadkeeper log`)")
+            raise ConflictError(
+                Text(
+                    f"thread {new_thread.id} was rotated too; undo that change first (`threadkeeper log`)",
+                    f"线程 {new_thread.id} 之后又换过线程，请先撤销那项改动（见 `threadkeeper log`）",
+                )
+            )
         if not self.plan.bookmark_key and not find_thread(context, self.thread.workspace, self.thread.id):
             raise ThreadkeeperError(
                 f"{self.thread.runtime} has deleted thread {self.thread.id}. "
                 f"Run `threadkeeper archive restore {self.thread.id}`, then undo this change by its number."
             )
 
-    def describe_revert(self) -> str:
-        return f"Continue thread {self.thread.id} again. The new thread is kept if it has been used."
+    def describe_revert(self) -> Text:
+        return Text(
+            f"Continue thread {self.thread.id} again. The new thread is kept if it has been used.",
+            f"回到线程 {self.thread.id}。新线程如果已经用过，会保留。",
+        )
 
     def revert(self, context: Context) -> None:
         if self.is_rollback_too_late(context):
@@ -175,8 +187,7 @@ class LineageStep(RotationStep, kw_only=True):
         if self.is_undo and (self.plan.is_detached or self.plan.bookmark_key):  # A chat does not show its thread.
             context.notifications.mailbox.queue_message(
                 self.thread.id,
-                "The rotation is undone: this is the old thread again.",
-                "换线程已撤销，现在回到了旧线程。",
+                Text("The rotation is undone: this is the old thread again.", "换线程已撤销，现在回到了旧线程。"),
             )
 
 
@@ -189,9 +200,16 @@ class BridgeStep(RotationStep, kw_only=True):
     def job_key(self) -> str:
         return f"{self.plan.token} {self.bookmark.path} {self.bookmark.principal}"
 
-    def describe(self) -> str:
-        restart = ", while the bridge is stopped" if self.bookmark.store.stop_command else ""
-        return f"Point the bookmark {self.bookmark.principal} in {self.bookmark.path} at the new thread{restart}."
+    def describe(self) -> Text:
+        restart = (
+            Text(", while the bridge is stopped", "，期间桥接程序会暂停")
+            if self.bookmark.store.stop_command
+            else Text("", "")
+        )
+        return Text(
+            f"Point the bookmark {self.bookmark.principal} in {self.bookmark.path} at the new thread{restart.en}.",
+            f"在 {self.bookmark.path} 里把 {self.bookmark.principal} 指向新线程{restart.zh}。",
+        )
 
     def prepare_apply(self, context: Context) -> None:
         time.sleep(get_settle_delay(self.thread))
@@ -216,12 +234,18 @@ class BridgeStep(RotationStep, kw_only=True):
         super().prepare_revert(context)
         if self.bookmark.read_thread_id() not in (self.thread.id, self.plan.new_thread_id):
             raise ConflictError(
-                f"the bridge has moved the bookmark {self.bookmark.principal} to another thread since the rotation, "
-                "so `undo` would discard that thread and was refused"
+                Text(
+                    f"the bridge has moved the bookmark {self.bookmark.principal} to another thread "
+                    "since the rotation, so `undo` would discard that thread and was refused",
+                    f"桥接程序后来把 {self.bookmark.principal} 切到了别的线程；撤销会丢掉那个线程，所以没有执行",
+                )
             )
 
-    def describe_revert(self) -> str:
-        return f"Point the bookmark {self.bookmark.principal} in {self.bookmark.path} at the old thread."
+    def describe_revert(self) -> Text:
+        return Text(
+            f"Point the bookmark {self.bookmark.principal} in {self.bookmark.path} at the old thread.",
+            f"在 {self.bookmark.path} 里把 {self.bookmark.principal} 指回旧线程。",
+        )
 
     def revert(self, context: Context) -> None:
         if not self.is_undo:

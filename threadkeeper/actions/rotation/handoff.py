@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.injected_text import mark_injected_text
 from threadkeeper.core.redaction import redact_secrets
 from threadkeeper.core.tokens import count_tokens, truncate_to_tokens
@@ -16,30 +17,23 @@ MAX_REQUEST_SHARE = 0.8
 MIN_SECTION_TOKENS = 15
 
 _LABELS = {
-    "en": {
-        "introduction": "This thread continues thread {thread_id}. This handoff is background: act only on the "
+    "introduction": Text(
+        "This thread continues thread {thread_id}. This handoff is background: act only on the "
         "user's newest message. To search the old thread: threadkeeper archive search QUERY --thread {short_id}",
-        "lessons": "Lessons that no instruction file states yet; follow them",
-        "omitted": "{count} more did not fit. Read them now with: threadkeeper check --hints",
-        "request": "The user's latest request, verbatim",
-        "open_tasks": "Open tasks",
-        "reply": "The last reply",
-        "done_tasks": "Done",
-        "paths": "Files in use",
-        "summary": "The last summary, which may predate the latest request",
-    },
-    "zh": {
-        "introduction": "本线程接续线程 {thread_id}。以下交接内容只是背景，请只按用户最新的消息行事。"
-        "搜索旧线程：threadkeeper archive search QUERY --thread {short_id}",
-        "lessons": "还没有写进指令文件的约定，请遵守",
-        "omitted": "另有 {count} 条没有列出，请现在查看：threadkeeper check --hints",
-        "request": "用户最近的请求（原文）",
-        "open_tasks": "未完成",
-        "reply": "最后一条回复",
-        "done_tasks": "已完成",
-        "paths": "正在使用的文件",
-        "summary": "最近一次摘要（可能早于最近的请求）",
-    },
+        "本线程接续线程 {thread_id}。以下交接说明只是背景，请只按用户最新的消息行事。"
+        "搜索旧线程：threadkeeper archive search 关键词 --thread {short_id}",
+    ),
+    "lessons": Text("Lessons that no instruction file states yet; follow them", "还没有写进指令文件的约定，请遵守"),
+    "omitted": Text(
+        "{count} more did not fit. Read them now with: threadkeeper check --hints",
+        "另有 {count} 条没有列出，请现在查看：threadkeeper check --hints",
+    ),
+    "request": Text("The user's latest request, verbatim", "用户最近的请求（原文）"),
+    "open_tasks": Text("Open tasks", "未完成"),
+    "reply": Text("The last reply", "最后一条回复"),
+    "done_tasks": Text("Done", "已完成"),
+    "paths": Text("Files in use", "正在使用的文件"),
+    "summary": Text("The last summary, which may predate the latest request", "最近一次摘要（可能早于最近的请求）"),
 }
 
 
@@ -66,7 +60,7 @@ class Handoff(NamedTuple):
 
 def build_handoff(content: HandoffContent, max_tokens: int) -> Handoff:
     """Lessons take the budget first, then the latest request. The other sections share the rest equally."""
-    labels = _LABELS[content.language]
+    labels = {name: label.get_translation(content.language) for name, label in _LABELS.items()}
     blocks = [labels["introduction"].format(thread_id=content.thread_id, short_id=content.thread_id[-12:])]
 
     def get_remaining_tokens() -> int:

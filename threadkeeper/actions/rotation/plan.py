@@ -17,7 +17,7 @@ from threadkeeper.actions.rotation.queued_step import QueuedRotationStep
 from threadkeeper.actions.rotation.threads import get_activity
 from threadkeeper.actions.steps import Step
 from threadkeeper.core.errors import ThreadkeeperError
-from threadkeeper.core.formatting import format_count
+from threadkeeper.core.formatting import Text, format_count
 from threadkeeper.core.paths import get_user_config_path
 from threadkeeper.core.principals import LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL
 from threadkeeper.core.rotation import Activity, RotationPlan
@@ -53,13 +53,16 @@ def plan_rotation(
     change_set = _plan_persistence(context, thread, rotation.plan.runtime, persisted)
     change_set.notices += rotation.build_handoff([lesson for lesson in lessons if lesson not in persisted])
     if is_after_turn or not rotation.can_start(activity):
-        change_set.summary = f"Queue the rotation of {thread.runtime} thread {thread.id}"
+        change_set.summary = Text(
+            f"Queue the rotation of {thread.runtime} thread {thread.id}",
+            f"稍后把 {thread.runtime} 线程 {thread.id} 换成新线程",
+        )
         change_set.steps.append(
             QueuedRotationStep(
                 plan=rotation.plan, thread=thread, may_be_open=rotation.may_be_open, can_clear=rotation.can_clear
             )
         )
-        change_set.notices.append(rotation.describe_queueing()[0])
+        change_set.notices.append(rotation.describe_queueing())
     else:
         change_set.summary = rotation.summary
         change_set.steps += rotation.build_steps()
@@ -91,15 +94,19 @@ class Rotation:
         )
 
     @property
-    def summary(self) -> str:
-        target = f" to {self.plan.runtime}" if self._is_transfer else ""
-        return f"Rotate {self.thread.runtime} thread {self.thread.id}{target}"
+    def summary(self) -> Text:
+        runtime, thread_id = self.thread.runtime, self.thread.id
+        target = Text(f" to {self.plan.runtime}", f" {self.plan.runtime} 的") if self._is_transfer else Text("", "")
+        return Text(
+            f"Rotate {runtime} thread {thread_id}{target.en}", f"把 {runtime} 线程 {thread_id} 换成{target.zh}新线程"
+        )
 
     @property
-    def resume_advice(self) -> str:
+    def resume_advice(self) -> Text:
         if self.bookmarks or (self.thread.bookmark_key and not self._is_transfer):
-            return "The next chat message continues in the new thread."
-        return self._module.RESUME_ADVICE.format(token=self.plan.token)
+            return Text("The next chat message continues in the new thread.", "下一条聊天消息会进入新线程。")
+        command = self._module.RESUME_COMMAND.format(token=self.plan.token)
+        return Text(f"`{command}` opens the new thread.", f"用 `{command}` 打开新线程。")
 
     @property
     def may_be_open(self) -> bool:
@@ -116,20 +123,20 @@ class Rotation:
     def can_start(self, activity: Activity) -> bool:
         return activity == "closed" or (activity == "open" and self.may_be_open)
 
-    def describe_queueing(self) -> tuple[str, str]:
-        """Return in English and in Chinese when a queued rotation finishes."""
+    def describe_queueing(self) -> Text:
+        """Return when a queued rotation finishes."""
         runtime, command = self.thread.runtime, self._module.CLEAR_COMMAND
         if self.may_be_open or self.thread.principal != LOCAL_PRINCIPAL:
-            return (
+            return Text(
                 f"The rotation finishes a few seconds after the current turn, once {runtime} releases the thread.",
                 f"当前这一轮结束、{runtime} 释放线程后，几秒内就会换到新线程。",
             )
         english = f"A running {runtime} would take the bookmark back, so the rotation finishes just after it exits."
-        chinese = f"运行中的 {runtime} 会占回书签，所以退出后几秒才会换到新线程。"
+        chinese = f"运行中的 {runtime} 仍占用着旧线程，退出它几秒后就会换到新线程。"
         if self.can_clear:
             english += f" Or type {command} there, and the new thread receives the handoff."
-            chinese += f"也可以直接输入 {command}，新线程会收到交接内容。"
-        return english, chinese
+            chinese += f"也可以直接输入 {command}，新线程会收到交接说明。"
+        return Text(english, chinese)
 
     def collect_lessons(self) -> list[Lesson]:
         """Index and classify what is new in the thread, and return its lessons."""
@@ -142,7 +149,7 @@ class Rotation:
         update_commitments(context, self._lineage)
         return collect_lessons(context, thread, project_threads, self.plan.runtime)
 
-    def build_handoff(self, lessons: Sequence[Lesson]) -> list[str]:
+    def build_handoff(self, lessons: Sequence[Lesson]) -> list[Text]:
         """Set `plan.handoff`, after `collect_lessons`. Return what the user should know about it."""
         context = self._context
         content = read_handoff_content(context, self.thread, self._lineage)
@@ -150,18 +157,31 @@ class Rotation:
         handoff = build_handoff(replace(content, lessons=texts), context.config.budgets.handoff_tokens)
         self.plan.handoff = handoff.text
         notices = [
-            f"The old thread has {self.thread.context_tokens:,} context tokens. The handoff has "
-            f"{handoff.token_count:,}, with {format_count(handoff.lesson_count, 'lesson')}."
+            Text(
+                f"The old thread has {self.thread.context_tokens:,} context tokens. The handoff has "
+                f"{handoff.token_count:,}, with {format_count(handoff.lesson_count, 'lesson')}.",
+                f"旧线程的上下文有 {self.thread.context_tokens:,} 个 token；"
+                f"交接说明有 {handoff.token_count:,} 个，含 {handoff.lesson_count} 条约定。",
+            )
         ]
         if omitted_count := len(lessons) - handoff.lesson_count:
             notices.append(
-                f"The handoff has no room for {format_count(omitted_count, 'more lesson')}; they stay open in "
-                "`threadkeeper check --hints`. Persist some first, or raise `budgets.handoff_tokens`."
+                Text(
+                    f"The handoff has no room for {format_count(omitted_count, 'more lesson')}; they stay open in "
+                    "`threadkeeper check --hints`. Persist some first, or raise `budgets.handoff_tokens`.",
+                    f"另有 {omitted_count} 条约定放不进交接说明，仍可用 `threadkeeper check --hints` 查看。"
+                    "请先保存一部分，或者调高 `budgets.handoff_tokens`。",
+                )
             )
         if context.inference is None:
             notices.append(
-                "Without the model, most lessons in the thread go undetected. `threadkeeper model download` gets it, "
-                "and `threadkeeper check` then finds them in the old thread too."
+                Text(
+                    "Without the model, most lessons in the thread go undetected. "
+                    "`threadkeeper model download` gets it, "
+                    "and `threadkeeper check` then finds them in the old thread too.",
+                    "没有模型时，大多数约定都发现不了。运行 `threadkeeper model download` 之后，"
+                    "`threadkeeper check` 也能从旧线程里找到它们。",
+                )
             )
         return notices
 
@@ -192,8 +212,12 @@ def _find_bridge_bookmarks(context: Context, thread: Thread, is_transfer: bool) 
         raise ThreadkeeperError(f"a bookmark store that may name thread {thread.id} is unreadable: {errors[0]}")
     if is_chat_thread and not bookmarks and not thread.bookmark_key:
         raise ThreadkeeperError(
-            f"no bookmark names thread {thread.id} of {thread.principal}, so no message continues it. "
-            f"If a bridge still does, add its store under `bookmarks` in {get_user_config_path()}."
+            Text(
+                f"no bookmark names thread {thread.id} of {thread.principal}, so no message continues it. "
+                f"If a bridge still does, add its store under `bookmarks` in {get_user_config_path()}.",
+                f"没有任何聊天对应 {thread.principal} 的线程 {thread.id}。如果桥接程序仍在使用它，"
+                f"请在 {get_user_config_path()} 的 `bookmarks` 里添加该桥接程序。",
+            )
         )
     if is_transfer and (bookmarks or is_chat_thread):
         raise ThreadkeeperError(f"a chat continues thread {thread.id} with {thread.runtime}; rotate it without --to")
@@ -202,7 +226,7 @@ def _find_bridge_bookmarks(context: Context, thread: Thread, is_transfer: bool) 
 
 def _plan_persistence(context: Context, thread: Thread, runtime: str, lessons: Sequence[Lesson]) -> ChangeSet:
     if not lessons:
-        return ChangeSet(summary="", workspace=thread.workspace, steps=[])
+        return ChangeSet(summary=Text("", ""), workspace=thread.workspace, steps=[])
     if not context.viewer.is_owner:
         raise ThreadkeeperError(f"{context.viewer.principal} is not an owner, and only an owner can persist a lesson")
     fixes = [lesson.fix for lesson in lessons if lesson.fix]

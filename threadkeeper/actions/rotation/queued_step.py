@@ -4,6 +4,7 @@ from threadkeeper.actions.changes import load_steps
 from threadkeeper.actions.rotation.bookmark_steps import BookmarkStep
 from threadkeeper.actions.steps import Step, decode_steps, encode_steps
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.formatting import Text, convert_to_text
 from threadkeeper.core.rotation import RotationPlan
 from threadkeeper.core.threads import Thread
 from threadkeeper.pipeline.context import Context
@@ -22,13 +23,19 @@ class QueuedRotationStep(Step, kw_only=True):
     worker_entry: JournalEntry | None = None
     worker_steps: str = ""
 
-    def describe(self) -> str:
-        return "Queue the rotation. The handoff is rebuilt from the thread's last turn."
+    def describe(self) -> Text:
+        return Text(
+            "Queue the rotation. The handoff is rebuilt from the thread's last turn.",
+            "把换线程加入队列。交接说明会按线程的最后一轮重新生成。",
+        )
 
     def prepare_apply(self, context: Context) -> None:
         if any(job.kind == "rotate" and job.key == self.thread.id for job in context.jobs.list_jobs()):
             raise ThreadkeeperError(
-                f"the rotation of {self.thread.id} is queued already; `threadkeeper undo` cancels it"
+                Text(
+                    f"the rotation of {self.thread.id} is queued already; `threadkeeper undo` cancels it",
+                    f"线程 {self.thread.id} 已在排队等待换线程，`threadkeeper undo` 可以取消",
+                )
             )
 
     def apply(self, context: Context) -> None:
@@ -56,9 +63,11 @@ class QueuedRotationStep(Step, kw_only=True):
             step.prepare_revert(context)
         self.worker_steps = encode_steps(steps)
 
-    def describe_revert(self) -> str:
+    def describe_revert(self) -> Text:
         descriptions = [step.describe_revert() for step in reversed(decode_steps(self.worker_steps))]
-        return "\n".join(filter(None, descriptions)) or "Cancel the queued rotation."
+        if texts := [convert_to_text(description) for description in descriptions if description]:
+            return Text("\n".join(text.en for text in texts), "\n".join(text.zh for text in texts))
+        return Text("Cancel the queued rotation.", "取消排队中的换线程。")
 
     def revert(self, context: Context) -> None:
         context.jobs.cancel_job("rotate", self.thread.id)

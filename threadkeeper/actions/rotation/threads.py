@@ -5,6 +5,7 @@ import os
 import time
 
 from threadkeeper.core.errors import ConflictError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.rotation import Activity
 from threadkeeper.core.threads import Thread, ThreadSource
 from threadkeeper.pipeline.context import Context
@@ -57,5 +58,8 @@ def require_no_new_turn(context: Context, thread: Thread, *, may_be_open: bool) 
     activity = get_activity(context, thread)
     if activity == "running" or (activity == "open" and not may_be_open) or has_grown(thread):
         raise ConflictError(
-            f"thread {thread.id} was used during the rotation, so its bookmark stays. Run the command again."
+            Text(
+                f"thread {thread.id} was used during the rotation, so its bookmark stays. Run the command again.",
+                f"换线程期间，线程 {thread.id} 又有了新消息。请重试。",
+            )
         )

@@ -7,8 +7,9 @@ import click
 from msgspec.structs import replace
 
 from threadkeeper.cli.memory.shared import get_workspace, require_owner
-from threadkeeper.cli.output import open_context, print_text
+from threadkeeper.cli.output import localize_text, open_context, print_text
 from threadkeeper.core.errors import ThreadkeeperError
+from threadkeeper.core.formatting import Text, join_sentences
 from threadkeeper.pipeline.context import Context
 
 EXIT_INCOMPLETE = 3
@@ -38,7 +39,7 @@ def _build_command(name: str) -> click.Command:
             _run_steps(context, name, dry_run=dry_run)
             messages = _explain_incomplete_result(context)
         for message in messages:
-            print_text(f"Incomplete: {message}", err=True)
+            print_text(join_sentences(Text("Incomplete:", "结果不完整："), message), err=True)
         if messages:
             raise click.exceptions.Exit(EXIT_INCOMPLETE)
 
@@ -72,13 +73,18 @@ def propose_command(dry_run: bool, yes: bool) -> None:
             try:
                 change_set = proposal.plan_change()
             except ThreadkeeperError as error:
-                print_text(f"Skipped: {error}", err=True)
+                print_text(Text(f"Skipped: {error}", f"已跳过：{error.text.zh}"), err=True)
             else:
                 confirm_and_apply(context, change_set, dry_run=is_preview, yes=yes)
         if not proposals:
-            print_text("No proposals.")
+            print_text(Text("No proposals.", "没有建议。"))
         elif is_preview:
-            print_text("To apply them: threadkeeper memory propose --yes")
+            print_text(
+                Text(
+                    "To apply them: threadkeeper memory propose --yes",
+                    "应用这些建议：threadkeeper memory propose --yes",
+                )
+            )
 
 
 def _set_caps(context: Context, max_seconds: float | None, max_usd: float | None) -> None:
@@ -96,7 +102,7 @@ def _set_caps(context: Context, max_seconds: float | None, max_usd: float | None
 def _run_steps(context: Context, name: str, *, dry_run: bool) -> None:
     from threadkeeper.actions.memory.consolidation import STEP_NAMES, Consolidation
     from threadkeeper.actions.memory.proposals import list_proposals
-    from threadkeeper.cli.confirmation import print_preview, recover_before_planning
+    from threadkeeper.cli.confirmation import DRY_RUN_NOTICE, print_preview, recover_before_planning
 
     require_owner(context, name)
     recover_before_planning(context, dry_run=dry_run)
@@ -104,27 +110,47 @@ def _run_steps(context: Context, name: str, *, dry_run: bool) -> None:
     consolidation.run_steps(STEP_NAMES if name == "consolidate" else [name])
     if dry_run:
         print_preview(consolidation.build_change_set())
-        print_text("Dry run: nothing was changed.", dim=True)
+        print_text(DRY_RUN_NOTICE, dim=True)
     elif entry := consolidation.apply_changes():
-        print_text(f"{entry.summary}.")
-        print_text(f"To see the notes: threadkeeper memory list. To revert: threadkeeper undo {entry.id}")
+        print_text(Text(f"{entry.summary.en}.", f"{entry.summary.zh}。"))
+        print_text(
+            Text(
+                f"To see the notes: threadkeeper memory list. To revert: threadkeeper undo {entry.id}",
+                f"查看笔记：threadkeeper memory list。如需撤销：threadkeeper undo {entry.id}",
+            )
+        )
     else:
-        print_text("No note changed.")
+        print_text(Text("No note changed.", "笔记没有变化。"))
     if name == "consolidate" and not context.is_past_deadline():
         _print_proposals([proposal.description for proposal in list_proposals(context, consolidation.snapshot)])
 
 
-def _print_proposals(descriptions: Sequence[str]) -> None:
+def _print_proposals(descriptions: Sequence[Text]) -> None:
     if descriptions:
-        print_text("\nProposals, which `threadkeeper memory propose` previews and applies:", bold=True)
+        print_text(
+            Text(
+                "\nProposals, which `threadkeeper memory propose` previews and applies:",
+                "\n以下建议可以用 `threadkeeper memory propose` 预览并应用：",
+            ),
+            bold=True,
+        )
         for description in descriptions:
-            print_text(f"- {description}")
+            print_text(f"- {localize_text(description)}")
 
 
-def _explain_incomplete_result(context: Context) -> list[str]:
-    messages = ["the time cap was reached. Run the command again to resume."] if context.has_pending_work else []
+def _explain_incomplete_result(context: Context) -> list[Text]:
+    messages = (
+        [Text("the time cap was reached. Run the command again to resume.", "已到时间上限。再运行一次即可继续。")]
+        if context.has_pending_work
+        else []
+    )
     if context.use_model and context.inference is None:
-        messages.append("finding notes by meaning needs the local model. Run `threadkeeper model download`.")
+        messages.append(
+            Text(
+                "finding notes by meaning needs the local model. Run `threadkeeper model download`.",
+                "按语义整理笔记需要本地模型。请运行 `threadkeeper model download`。",
+            )
+        )
     return messages
 
 

@@ -13,7 +13,7 @@ from threadkeeper.cli.confirmation import (
 )
 from threadkeeper.cli.memory.shared import get_workspace, require_owner
 from threadkeeper.cli.output import open_context, print_text
-from threadkeeper.core.formatting import format_count
+from threadkeeper.core.formatting import Text, format_count, join_sentences
 from threadkeeper.core.paths import get_report_path
 from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.pipeline.context import Context
@@ -23,7 +23,10 @@ from threadkeeper.pipeline.memory.lookup import find_note
 if TYPE_CHECKING:
     from threadkeeper.core.notes import NoteState
 
-_TRANSCRIPT_NOTICE = "Transcripts, archives and instruction files are never altered by this, and keep their text."
+_TRANSCRIPT_NOTICE = Text(
+    "Transcripts, archives and instruction files are never altered by this, and keep their text.",
+    "会话记录、归档和指令文件不受影响，其中的文字仍会保留。",
+)
 
 
 @click.command("edit")
@@ -62,15 +65,27 @@ def delete_command(note_id: str, dry_run: bool, yes: bool) -> None:
     with open_context(use_model=False) as context:
         recover_before_planning(context, dry_run=dry_run)
         deletion = Deletion(context, find_note(context, get_workspace(), note_id, include_backups=True))
-        print_text("Erase from notes, the profile, commitments, the index, caches, the journal and backups:", bold=True)
+        print_text(
+            Text(
+                "Erase from notes, the profile, commitments, the index, caches, the journal and backups:",
+                "将从笔记、画像、约定、索引、缓存、日志和备份中彻底删除：",
+            ),
+            bold=True,
+        )
         for key, text in {note.id: note.text for note in deletion.notes}.items():
             print_text(f"{key}  {text}")
         for entry in deletion.list_lost_changes():
-            print_text(f"Change {entry.id} ({entry.summary}) holds it too, and can no longer be undone.", fg="yellow")
-        print_text(f"This cannot be undone. {_TRANSCRIPT_NOTICE}", fg="yellow")
-        if request_confirmation("Erase it?", dry_run=dry_run, yes=yes):
+            print_text(
+                Text(
+                    f"Change {entry.id} ({entry.summary.en}) holds it too, and can no longer be undone.",
+                    f"改动 {entry.id}（{entry.summary.zh}）也包含它，删除后将无法撤销该改动。",
+                ),
+                fg="yellow",
+            )
+        print_text(join_sentences(Text("This cannot be undone.", "此操作无法撤销。"), _TRANSCRIPT_NOTICE), fg="yellow")
+        if request_confirmation(Text("Erase it?", "确定删除吗？"), dry_run=dry_run, yes=yes):
             deletion.erase_item()
-            print_text("Erased.")
+            print_text(Text("Erased.", "已删除。"))
 
 
 @click.command("prune")
@@ -89,16 +104,26 @@ def prune_command(days: int, include_all: bool, dry_run: bool, yes: bool) -> Non
         source_keys = [source.key for thread in threads for source in thread.own_sources]
         kinds_by_row = find_old_events(context.index.connection, source_keys, context.now - days * SECONDS_PER_DAY)
         if not kinds_by_row:
-            print_text(f"No stored message is older than {format_count(days, 'day')}.")
+            print_text(
+                Text(
+                    f"No stored message is older than {format_count(days, 'day')}.", f"没有超过 {days:,} 天的消息副本。"
+                )
+            )
             return
         message_count = sum(kind == "Message" for kind in kinds_by_row.values())
-        print_text(f"Delete {format_count(message_count, 'stored message')}. {_TRANSCRIPT_NOTICE}")
+        print_text(
+            Text(
+                f"Delete {format_count(message_count, 'stored message')}. {_TRANSCRIPT_NOTICE.en}",
+                f"将删除 {message_count:,} 条消息副本。{_TRANSCRIPT_NOTICE.zh}",
+            )
+        )
         if (backlog := measure_backlog(context, threads)).thread_count:
-            print_text(f"A pruned message cannot become a note. {backlog.format_summary()}", fg="yellow")
-        if request_confirmation("Delete them?", dry_run=dry_run, yes=yes):
+            notice = Text("A pruned message cannot become a note.", "删除的消息不能再整理成笔记。")
+            print_text(join_sentences(notice, backlog.format_summary()), fg="yellow")
+        if request_confirmation(Text("Delete them?", "确定删除吗？"), dry_run=dry_run, yes=yes):
             delete_events(context.index.connection, kinds_by_row)
             get_report_path().unlink(missing_ok=True)
-            print_text("Pruned.")
+            print_text(Text("Pruned.", "已删除。"))
 
 
 @click.command("reset")

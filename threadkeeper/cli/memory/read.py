@@ -4,9 +4,9 @@ import click
 import msgspec
 
 from threadkeeper.cli.memory.shared import convert_note_to_json, get_workspace
-from threadkeeper.cli.output import open_context, print_json, print_text
+from threadkeeper.cli.output import localize_text, open_context, print_json, print_text
 from threadkeeper.core.errors import StorageError
-from threadkeeper.core.formatting import format_count
+from threadkeeper.core.formatting import Text, format_count
 from threadkeeper.core.notes import Note
 from threadkeeper.memory.files import PROFILE, get_notes_path
 from threadkeeper.memory.markup import format_date
@@ -15,6 +15,15 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory.index import identify_viewer, list_projects
 from threadkeeper.pipeline.memory.lookup import find_note, list_visible_notes
 
+_CHINESE_NAMES = {
+    "user": "用户",
+    "assistant": "智能体",
+    "note": "笔记",
+    "retraction": "收回",
+    "review": "待复查",
+    "superseded": "已被取代",
+}
+"""The roles of sources and the states of notes."""
 _add_json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _add_all_option = click.option("--all", "include_all", is_flag=True, help="Include every workspace.")
 
@@ -52,11 +61,23 @@ def search_command(
         for result in results:
             _print_note(result.note)
         if results and context.inference and max(result.relevance for result in results) < CERTAIN_RELEVANCE:
-            print_text("These are only weak matches.", dim=True)
+            print_text(Text("These are only weak matches.", "这些笔记的相关度都不高。"), dim=True)
         if not results:
-            print_text("No relevant note. `threadkeeper memory consolidate` turns new messages into notes.")
+            print_text(
+                Text(
+                    "No relevant note. `threadkeeper memory consolidate` turns new messages into notes.",
+                    "没有相关的笔记。`threadkeeper memory consolidate` 会把新消息整理成笔记。",
+                )
+            )
         if not (no_model or context.inference):
-            print_text("Full-text search only. To search by meaning: threadkeeper model download", err=True, dim=True)
+            print_text(
+                Text(
+                    "Full-text search only. To search by meaning: threadkeeper model download",
+                    "目前只做全文搜索。要按语义搜索：threadkeeper model download",
+                ),
+                err=True,
+                dim=True,
+            )
 
 
 def _require_readable_notes(context: Context, *, include_all: bool) -> None:
@@ -85,15 +106,34 @@ def list_command(show_superseded: bool, include_all: bool, as_json: bool) -> Non
     for project, items in notes_by_project.items():
         shown = [note for note in items if show_superseded or note.state != "superseded"]
         if items:
-            print_text(f"{f'Notes of {project}' if project else 'Profile'} ({get_notes_path(project)})", bold=True)
+            title = Text(f"Notes of {project}", f"{project} 的笔记") if project else Text("Profile", "画像")
+            path = get_notes_path(project)
+            print_text(Text(f"{title.en} ({path})", f"{title.zh}（{path}）"), bold=True)
         for note in shown:
             _print_note(note)
-        if len(shown) < len(items):
-            print_text(f"--superseded adds {format_count(len(items) - len(shown), 'note')}.", dim=True)
+        if count := len(items) - len(shown):
+            print_text(
+                Text(
+                    f"--superseded adds {format_count(count, 'note')}.",
+                    f"另有 {count:,} 条已被取代的笔记，加 --superseded 查看。",
+                ),
+                dim=True,
+            )
     if any(note.state == "review" for items in notes_by_project.values() for note in items):
-        print_text("To end a review: threadkeeper memory edit ID --state active|superseded", dim=True)
+        print_text(
+            Text(
+                "To end a review: threadkeeper memory edit ID --state active|superseded",
+                "结束复查：threadkeeper memory edit ID --state active|superseded",
+            ),
+            dim=True,
+        )
     if not any(notes_by_project.values()):
-        print_text("No notes yet. `threadkeeper memory consolidate` creates them from your threads.")
+        print_text(
+            Text(
+                "No notes yet. `threadkeeper memory consolidate` creates them from your threads.",
+                "还没有笔记。`threadkeeper memory consolidate` 会从你的线程里整理出来。",
+            )
+        )
 
 
 @click.command("show")
@@ -110,12 +150,19 @@ def show_command(note_id: str, as_json: bool) -> None:
         return
     _print_note(note)
     if note.state != "active" and note.reason in REASONS:
-        replacement = f": {note.replaced_by}" if note.replaced_by else "."
-        print_text(f"Reason: {REASONS[note.reason]}{replacement}")
-    print_text(f"Principal: {note.principal}. File: {get_notes_path(note.project)}", dim=True)
+        reason, other_id = REASONS[note.reason], note.replaced_by
+        ending = Text(f": {other_id}", f"：{other_id}") if other_id else Text(".", "。")
+        print_text(Text(f"Reason: {reason.en}{ending.en}", f"原因：{reason.zh}{ending.zh}"))
+    print_text(
+        Text(
+            f"Principal: {note.principal}. File: {get_notes_path(note.project)}",
+            f"用户：{note.principal}。文件：{get_notes_path(note.project)}",
+        ),
+        dim=True,
+    )
     for source in note.sources:
         location = source.message_id if source.role == "note" else f"{source.path}:{source.line}"
-        print_text(f"\n{format_date(source.timestamp)} {source.role} {location}", dim=True)
+        print_text(f"\n{format_date(source.timestamp)} {_localize_name(source.role)} {location}", dim=True)
         print_text(f"  {source.quote}")
 
 
@@ -135,11 +182,22 @@ def export_command(include_all: bool) -> None:
     examples = [build_training_example(note) for note in notes if is_verified(note, owners)]
     for example in examples:
         click.echo(msgspec.json.encode(example).decode())
-    print_text(f"Exported {len(examples):,} of {format_count(len(notes), 'note')}.", err=True, dim=True)
+    print_text(
+        Text(
+            f"Exported {len(examples):,} of {format_count(len(notes), 'note')}.",
+            f"共 {len(notes):,} 条笔记，导出了 {len(examples):,} 条。",
+        ),
+        err=True,
+        dim=True,
+    )
+
+
+def _localize_name(name: str) -> str:
+    return localize_text(Text(name, _CHINESE_NAMES.get(name, name)))
 
 
 def _print_note(note: Note) -> None:
-    state = "" if note.state == "active" else f" ({note.state})"
+    state = "" if note.state == "active" else f" ({_localize_name(note.state)})"
     print_text(f"{note.id}{state}  {note.text}", dim=note.state == "superseded")
 
 

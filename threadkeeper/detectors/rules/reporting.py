@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from threadkeeper.core.findings import Finding, FindingKind, Fix, Severity, build_evidence, compute_short_id
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.detectors.rules import phrases, thresholds
 from threadkeeper.detectors.rules.pairs import RulePair
@@ -18,13 +19,13 @@ def build_rule_finding(
     severity: Severity,
     workspace: str,
     rules: Sequence[Rule],
-    messages: tuple[str, str],
+    message: Text,
     *,
     fix: Fix | None,
-    advice: str = "",
+    advice: Text | None = None,
     related_rules: Sequence[Rule] = (),
 ) -> Finding:
-    """`messages` are in English and in Chinese. `related_rules` are cited too, and do not affect the ID."""
+    """`related_rules` are cited too, and do not affect the ID."""
     statements = [rule.statement for rule in rules]
     identity = sorted({f"{shorten_path(statement.path, workspace)}\0{statement.text}" for statement in statements})
     cited = [*statements, *(rule.statement for rule in related_rules[: thresholds.MAX_EVIDENCE_COUNT])]
@@ -34,8 +35,7 @@ def build_rule_finding(
         kind=kind,
         severity=severity,
         workspace=workspace,
-        message=messages[0],
-        message_zh=messages[1],
+        message=message,
         evidence=tuple(build_evidence(statement.path, statement.line, statement.text) for statement in cited),
         fix=fix,
         advice=advice,

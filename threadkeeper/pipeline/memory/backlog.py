@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from threadkeeper.core.formatting import format_count, format_size
+from threadkeeper.core.formatting import Text, format_count, format_size
 from threadkeeper.core.threads import Thread
 from threadkeeper.pipeline.context import Context
 
@@ -15,9 +15,12 @@ class MemoryBacklog(Struct, frozen=True):
     thread_count: int = 0
     size_bytes: int = 0
 
-    def format_summary(self) -> str:
-        amount = f"{format_count(self.thread_count, 'thread')}, {format_size(self.size_bytes)}"
-        return f"Memory backlog: {amount}. To process it now: threadkeeper memory consolidate"
+    def format_summary(self) -> Text:
+        count, size, command = self.thread_count, format_size(self.size_bytes), "threadkeeper memory consolidate"
+        return Text(
+            f"Memory backlog: {format_count(count, 'thread')}, {size}. To process it now: {command}",
+            f"还有 {count:,} 个线程（{size}）没有整理成笔记。立即整理：{command}",
+        )
 
 
 def measure_backlog(context: Context, threads: Sequence[Thread]) -> MemoryBacklog:

@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Sequence
 
-from threadkeeper.core.formatting import format_count
+from threadkeeper.core.formatting import Text, format_count
 from threadkeeper.core.threads import Checkpoint, ContentProfile, SkippedCounts, Thread, ThreadSource
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads.sources import READ_ERRORS, report_unreadable_source
 from threadkeeper.runtimes.registry import load_threads_module
 
-_DESCRIPTION = "Indexing messages"
+_DESCRIPTION = Text("Indexing messages", "正在索引消息")
 
 
 def index_messages(context: Context, threads: Sequence[Thread]) -> None:

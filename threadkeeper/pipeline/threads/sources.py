@@ -31,7 +31,7 @@ class _Location(NamedTuple):
 
 
 def report_unreadable_source(context: Context, path: str, error: Exception) -> None:
-    cause = error.cause if isinstance(error, UnreadableFileError) else getattr(error, "strerror", None) or error
+    cause = error.cause.en if isinstance(error, UnreadableFileError) else getattr(error, "strerror", None) or error
     context.skipped_inputs.append(f"{getattr(error, 'path', path)}: {cause}")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.threads import Thread, ThreadSource, ThreadStatistics
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.threads.sources import READ_ERRORS, report_unreadable_source
@@ -26,7 +27,7 @@ def add_statistics(context: Context, threads: Sequence[Thread]) -> None:
                 continue
             statistics, is_current = cache.get_statistics(source)
             if not is_current:
-                context.progress.update_progress("Scanning threads", completed_bytes, total_bytes)
+                context.progress.update_progress(Text("Scanning threads", "正在扫描线程"), completed_bytes, total_bytes)
                 if scanned := _scan_source(context, source, statistics):
                     unstored.append((source, scanned))
                 statistics = scanned or replace(statistics or ThreadStatistics(), size_bytes=source.size_bytes)

@@ -2,6 +2,7 @@
 
 import os
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionFile
 from threadkeeper.core.network_paths import is_remote_path
 from threadkeeper.core.workspace import find_git_root, find_project_root
@@ -57,7 +58,7 @@ def _apply_limits(loader: InstructionLoader, index: InstructionFile) -> None:
     length = len("\n".join(index.text[start:].split("\n")[:MAX_INDEX_LINES]))
     if length > MAX_INDEX_CHARACTERS:
         length = MAX_INDEX_CHARACTERS
-        limit, limit_zh = f"it reads only the first {length:,} characters", f"只读取前 {length:,} 个字符"
+        limit = Text(f"it reads only the first {length:,} characters", f"只读取前 {length:,} 个字符")
     else:
-        limit, limit_zh = f"it reads only the first {MAX_INDEX_LINES} lines", f"只读取前 {MAX_INDEX_LINES} 行"
-    loader.cut_text(index, start + length, len(index.text), limit, limit_zh)
+        limit = Text(f"it reads only the first {MAX_INDEX_LINES} lines", f"只读取前 {MAX_INDEX_LINES} 行")
+    loader.cut_text(index, start + length, len(index.text), limit)

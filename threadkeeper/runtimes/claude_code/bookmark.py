@@ -18,7 +18,7 @@ from threadkeeper.runtimes.claude_code.locations import (
 from threadkeeper.runtimes.shared import seeds
 from threadkeeper.runtimes.shared.processes import is_process_running
 
-RESUME_ADVICE = "`claude --continue` opens the new thread."
+RESUME_COMMAND = "claude --continue"
 CLEAR_COMMAND: str | None = "/clear"
 INTERACTIVE_ENTRYPOINT = "cli"
 HEADLESS_ENTRYPOINT = "sdk-cli"

@@ -5,6 +5,7 @@ import os
 import shutil
 
 from threadkeeper.core.errors import UnreadableFileError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.json_document import JsonDocument, load_json_document, plan_json_edit
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.claude_code.locations import get_config_directory
@@ -20,7 +21,9 @@ from threadkeeper.runtimes.shared.hooks.command_hooks import (
 from threadkeeper.runtimes.shared.hooks.payloads import EVENT_KINDS
 
 RUNTIME = "claude-code"
-INSTALL_NOTICE = "Claude Code: restart open sessions to load the hooks."
+INSTALL_NOTICE = Text(
+    "Claude Code: restart open sessions to load the hooks.", "Claude Code：重启已打开的会话以加载钩子。"
+)
 
 
 def is_present() -> bool:

@@ -3,6 +3,7 @@
 import os
 from pathlib import PurePath
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionSet, Scope
 from threadkeeper.core.paths import is_within, shorten_path
 from threadkeeper.runtimes.claude_code.auto_memory import INDEX_NAME, add_memory_files, find_memory_directory
@@ -98,7 +99,10 @@ class _Loader(InstructionLoader):
         for path in list_existing_files(self.context, directory, FALLBACK_NAMES):
             importer = hiding_path if siblings else os.path.join(directory, "CLAUDE.md")
             target = PurePath(os.path.relpath(path, os.path.dirname(importer))).as_posix()
-            advice = f"Add the line `@{target}` to {shorten_path(importer, self.context.workspace)}."
+            advice = Text(
+                f"Add the line `@{target}` to {shorten_path(importer, self.context.workspace)}.",
+                f"在 {shorten_path(importer, self.context.workspace)} 里加一行 `@{target}`。",
+            )
             if not self._is_excluded(path):
                 report_hidden_file(self, path, get_directory_origin(self.context, directory), hiding_path, advice)
 

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.settings import PermissionRule, SettingsSet
 from threadkeeper.runtimes.claude_code.settings_layers import find_invalid_value, list_settings_sources
 from threadkeeper.runtimes.protocol import LoadContext
@@ -37,15 +38,22 @@ def load_settings(context: LoadContext) -> SettingsSet:
         if invalid := find_invalid_value(document.values):
             keys, expected = invalid
             name = ".".join(keys)
-            reason, reason_zh = f"{name} must be {expected}", f" {name} 的值无效"
-            reader.add_ignored_file(source, document.get_line(keys), keys[-1], reason, reason_zh, f"Correct {name}.")
+            reason = Text(f"{name} must be {expected}", f" {name} 的值无效")
+            reader.add_ignored_file(
+                source, document.get_line(keys), keys[-1], reason, Text(f"Correct {name}.", f"更正 {name}。")
+            )
             continue
         reader.add_values(document)
         reader.add_hook_commands(document, ("CLAUDE_PROJECT_DIR",))
         rules += _list_rules(document)
         for key in filter(document.values.__contains__, (*DECISIONS, "defaultMode")):
-            reason, reason_zh = "it is outside `permissions`", "它不在 `permissions` 中"
-            reader.add_ignored_key(document, (key,), reason, reason_zh, "Move it into the `permissions` object.")
+            reason = Text("it is outside `permissions`", "它不在 `permissions` 中")
+            reader.add_ignored_key(
+                document,
+                (key,),
+                reason,
+                Text("Move it into the `permissions` object.", "把它移到 `permissions` 对象里。"),
+            )
     reader.add_overrides(rules, _covers_rule)
     return reader.result
 

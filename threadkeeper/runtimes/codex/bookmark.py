@@ -21,7 +21,7 @@ from threadkeeper.runtimes.codex.app_server import find_executable, start_app_se
 from threadkeeper.runtimes.codex.locations import get_codex_home
 from threadkeeper.runtimes.shared import seeds
 
-RESUME_ADVICE = "`codex resume --last` opens the new thread."
+RESUME_COMMAND = "codex resume --last"
 CLEAR_COMMAND: str | None = "/clear"
 TAIL_BYTES = 256 * 1024
 INHERITED_FIELDS = frozenset(

@@ -9,6 +9,7 @@ import tomllib
 from typing import Any
 
 from threadkeeper.core.errors import UnreadableFileError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.json_document import load_json_document
 from threadkeeper.core.text_files import FileEdit, FileView
 from threadkeeper.runtimes.codex.locations import get_codex_home
@@ -28,7 +29,10 @@ from threadkeeper.runtimes.shared.settings.files import SettingsSource, get_nest
 
 RUNTIME = "codex"
 APPROVAL_ADVICE = "Start `codex` in a terminal and approve the hooks when it asks; `codex exec` skips them until then."
-INSTALL_NOTICE = f"Codex runs new hooks only after your approval. {APPROVAL_ADVICE}"
+INSTALL_NOTICE = Text(
+    f"Codex runs new hooks only after your approval. {APPROVAL_ADVICE}",
+    "Codex 的新钩子要经你批准才会运行：在终端里启动 `codex`，并在询问时批准；在此之前 `codex exec` 会跳过它们。",
+)
 MAX_SESSION_END_SECONDS = 3
 CONTEXT_EVENTS = ("SessionStart", "UserPromptSubmit")
 

@@ -2,6 +2,7 @@
 
 import os
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionFile, InstructionSet, Scope
 from threadkeeper.core.network_paths import is_remote_path
 from threadkeeper.runtimes.codex.locations import get_codex_home
@@ -22,7 +23,10 @@ OVERRIDE_NAME = "AGENTS.override.md"
 DEFAULT_NAME = "AGENTS.md"
 DEFAULT_MAX_PROJECT_BYTES = 32_768
 MAX_MEMORY_SUMMARY_BYTES = 10_000
-_OVERRIDE_ADVICE = f"Delete {OVERRIDE_NAME}, or copy the rules that still apply into it."
+_OVERRIDE_ADVICE = Text(
+    f"Delete {OVERRIDE_NAME}, or copy the rules that still apply into it.",
+    f"删除 {OVERRIDE_NAME}，或者把仍然有效的规则复制进去。",
+)
 
 
 def load_instructions(context: LoadContext) -> InstructionSet:
@@ -75,11 +79,12 @@ class _Loader(InstructionLoader):
             return
         origin = get_directory_origin(self.context, directory)
         if self.trust_level == "untrusted":
-            reason, reason_zh = "the project is marked as untrusted", "该项目被标记为不受信任"
-            advice = "Change the project's trust_level in Codex's config.toml if you trust it."
-            self.problems.add_disabled(
-                paths[0], self.read_text(paths[0], origin) or "", reason, reason_zh, advice, False
+            reason = Text("the project is marked as untrusted", "该项目被标记为不受信任")
+            advice = Text(
+                "Change the project's trust_level in Codex's config.toml if you trust it.",
+                "如果你信任该项目，在 Codex 的 config.toml 里修改它的 trust_level。",
             )
+            self.problems.add_disabled(paths[0], self.read_text(paths[0], origin) or "", reason, advice, False)
             return
         is_override = os.path.basename(paths[0]) == OVERRIDE_NAME
         if file := self.add_file(paths[0], origin.make_private() if is_override else origin):
@@ -100,12 +105,14 @@ class _Loader(InstructionLoader):
         parents = list_ancestors(directory, self.context.workspace)[:-1]
         remaining = max(self.max_bytes - sum(self.bytes_by_directory.get(parent, 0) for parent in parents), 0)
         self.bytes_by_directory[directory] = len(content)
-        limit = f"project instructions share {self.max_bytes:,} bytes (project_doc_max_bytes)"
-        limit_zh = f"项目指令总共只读取 {self.max_bytes:,} 字节（project_doc_max_bytes）"
+        limit = Text(
+            f"project instructions share {self.max_bytes:,} bytes (project_doc_max_bytes)",
+            f"项目指令总共只读取 {self.max_bytes:,} 字节（project_doc_max_bytes）",
+        )
         # Below the launch directory, the budget matters only if Codex is ever started there.
         is_certain = directory in list_ancestors(self.context.launch_directory)
         if line_range := self.mark_unloaded(file, _count_characters(content, remaining), len(file.text)):
-            self.problems.add_limit(file, *line_range, limit, limit_zh, is_certain)
+            self.problems.add_limit(file, *line_range, limit, is_certain)
 
 
 def _count_characters(content: bytes, byte_count: int) -> int:

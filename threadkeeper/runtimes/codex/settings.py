@@ -4,7 +4,7 @@ import ast
 import os
 import warnings
 
-from threadkeeper.core.formatting import escape_control_characters
+from threadkeeper.core.formatting import Text, escape_control_characters
 from threadkeeper.core.settings import Decision, PermissionRule, SettingsSet
 from threadkeeper.runtimes.codex.settings_layers import get_trust_level, list_config_sources
 from threadkeeper.runtimes.protocol import LoadContext
@@ -50,8 +50,13 @@ def load_settings(context: LoadContext) -> SettingsSet:
 def _add_config(reader: SettingsReader, document: SettingsDocument, is_applied: bool) -> None:
     ignored_keys = [key for key in USER_ONLY_KEYS if key in document.values and document.source.origin.roots]
     for key in ignored_keys:
-        reason, reason_zh = "a project cannot set it", "项目配置不能设置它"
-        reader.add_ignored_key(document, (key,), reason, reason_zh, "Move it to the config.toml in Codex's home.")
+        reason = Text("a project cannot set it", "项目配置不能设置它")
+        reader.add_ignored_key(
+            document,
+            (key,),
+            reason,
+            Text("Move it to the config.toml in Codex's home.", "把它移到 Codex 主目录的 config.toml 里。"),
+        )
     reader.add_hook_commands(document)
     if is_applied:
         reader.add_values(document, ignored_keys)
@@ -59,9 +64,11 @@ def _add_config(reader: SettingsReader, document: SettingsDocument, is_applied: 
 
 def _report_untrusted(reader: SettingsReader, document: SettingsDocument) -> None:
     for key in list(document.values)[:1]:
-        reason, reason_zh = "the project is not trusted yet", "该项目尚未被信任"
-        advice = "Start `codex` in the project and accept its trust prompt."
-        reader.add_ignored_file(document.source, document.get_line((key,)), key, reason, reason_zh, advice)
+        reason = Text("the project is not trusted yet", "该项目尚未被信任")
+        advice = Text(
+            "Start `codex` in the project and accept its trust prompt.", "在项目里启动 `codex`，并在询问时选择信任。"
+        )
+        reader.add_ignored_file(document.source, document.get_line((key,)), key, reason, advice)
 
 
 def _get_hooks_source(config: SettingsSource) -> SettingsSource:
@@ -75,9 +82,9 @@ def _read_hooks(reader: SettingsReader, source: SettingsSource) -> None:
     reader.add_hook_commands(document)
     for key in [key for key in document.values if key not in ("hooks", "description")][:1]:
         name = escape_control_characters(key)
-        reason, reason_zh = f"it has the unknown top-level key {name}", f"它含有未知的顶层键 {name}"
-        advice = f"Remove {name}, or move it into `hooks`."
-        reader.add_ignored_file(source, document.get_line((key,)), name, reason, reason_zh, advice)
+        reason = Text(f"it has the unknown top-level key {name}", f"它含有未知的顶层键 {name}")
+        advice = Text(f"Remove {name}, or move it into `hooks`.", f"删除 {name}，或者把它移到 `hooks` 里。")
+        reader.add_ignored_file(source, document.get_line((key,)), name, reason, advice)
 
 
 def _list_rule_sources(context: LoadContext, config: SettingsSource) -> list[SettingsSource]:

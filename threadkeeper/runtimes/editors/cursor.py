@@ -2,6 +2,7 @@
 
 import os
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionSet
 from threadkeeper.runtimes.editors.rule_files import add_agents_files, add_rule_directory, list_rule_roots
 from threadkeeper.runtimes.protocol import LoadContext
@@ -35,7 +36,10 @@ def _report_plain_markdown(loader: InstructionLoader, directory: str, origin: Or
     for path in loader.list_rule_files(directory, ".md", origin):
         name = os.path.basename(path)
         if name.lower() != "readme.md" and not any(name in file.text for file in loader.files.values()):
-            reason, reason_zh = "it reads only .mdc files in that directory", "它只读取该目录中的 .mdc 文件"
-            advice = "Rename each rule to .mdc, and give it `alwaysApply` or `globs` in its front matter."
-            loader.problems.add_disabled(path, loader.read_text(path, origin) or "", reason, reason_zh, advice, False)
+            reason = Text("it reads only .mdc files in that directory", "它只读取该目录中的 .mdc 文件")
+            advice = Text(
+                "Rename each rule to .mdc, and give it `alwaysApply` or `globs` in its front matter.",
+                "把每个规则文件的扩展名改为 .mdc，并在文件头里设置 `alwaysApply` 或 `globs`。",
+            )
+            loader.problems.add_disabled(path, loader.read_text(path, origin) or "", reason, advice, False)
             return

@@ -3,6 +3,7 @@
 import os
 
 from threadkeeper.core.directories import get_home_directory
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionFile, InstructionSet
 from threadkeeper.runtimes.editors.rule_files import add_agents_files, add_rule_directory, list_rule_roots
 from threadkeeper.runtimes.protocol import LoadContext
@@ -41,5 +42,5 @@ def _apply_scope(fields: dict[str, str], origin: Origin) -> Origin:
 
 
 def _apply_limit(loader: InstructionLoader, file: InstructionFile, max_characters: int) -> None:
-    limit, limit_zh = f"it reads only the first {max_characters:,} characters", f"只读取前 {max_characters:,} 个字符"
-    loader.cut_text(file, max_characters, len(file.text), limit, limit_zh)
+    limit = Text(f"it reads only the first {max_characters:,} characters", f"只读取前 {max_characters:,} 个字符")
+    loader.cut_text(file, max_characters, len(file.text), limit)

@@ -25,7 +25,7 @@ from threadkeeper.runtimes.shared.origins import list_ancestors
 from threadkeeper.runtimes.shared.transcripts.jsonl import parse_timestamp, read_last_records
 from threadkeeper.runtimes.shared.transcripts.long_lines import MAX_LINE_BYTES
 
-RESUME_ADVICE = "`gemini --resume latest` opens the new thread."
+RESUME_COMMAND = "gemini --resume latest"
 CLEAR_COMMAND: str | None = "/clear"
 UNIDENTIFIED_THREAD_ID = "gemini-cli:unidentified"
 MAX_BACKDATING_SECONDS = SECONDS_PER_DAY

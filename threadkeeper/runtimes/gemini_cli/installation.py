@@ -6,6 +6,7 @@ import shutil
 import sys
 
 from threadkeeper.core.errors import UnreadableFileError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.json_document import load_json_document
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.gemini_cli.hook_protocol import EVENT_KINDS
@@ -21,7 +22,9 @@ from threadkeeper.runtimes.shared.hooks.command_hooks import (
 from threadkeeper.runtimes.shared.settings.files import list_strings
 
 RUNTIME = "gemini-cli"
-INSTALL_NOTICE = "Gemini CLI: restart open sessions to load the hooks."
+INSTALL_NOTICE = Text(
+    "Gemini CLI: restart open sessions to load the hooks.", "Gemini CLI：重启已打开的会话以加载钩子。"
+)
 
 
 def is_present() -> bool:

@@ -21,7 +21,7 @@ from threadkeeper.runtimes.shared.databases import RuntimeDatabase
 from threadkeeper.runtimes.shared.seeds import build_file_members
 
 _TRANSFER_SESSION_NAME = "handoff-{token:.8}"
-RESUME_ADVICE = f"`openclaw tui --session {_TRANSFER_SESSION_NAME}` opens the new thread."
+RESUME_COMMAND = f"openclaw tui --session {_TRANSFER_SESSION_NAME}"
 CLEAR_COMMAND: str | None = None
 MAX_SILENT_TURN_SECONDS = 3600
 """A session that was last written longer ago is marked as running only because its gateway was killed."""

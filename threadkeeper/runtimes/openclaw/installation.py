@@ -4,6 +4,7 @@ import os
 import shutil
 
 from threadkeeper.core.errors import UnreadableFileError
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.json_document import JsonDocument, load_json_document, plan_json_edit
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.openclaw.locations import get_config_path, get_plugin_directory, get_state_directory
@@ -11,7 +12,10 @@ from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.runtimes.shared.hooks.command_hooks import PLUGIN_NAME
 from threadkeeper.runtimes.shared.hooks.shims import CALLER_NAME, plan_file_contents, read_shim
 
-INSTALL_NOTICE = "OpenClaw: run `openclaw gateway restart` to load the plugin."
+INSTALL_NOTICE = Text(
+    "OpenClaw: run `openclaw gateway restart` to load the plugin.",
+    "OpenClaw：运行 `openclaw gateway restart` 以加载插件。",
+)
 _SHIM_NAMES = (CALLER_NAME, "openclaw/index.mjs", "openclaw/openclaw.plugin.json", "openclaw/package.json")
 _ENTRY_KEYS = ("plugins", "entries", PLUGIN_NAME)
 _ALLOW_KEYS = ("plugins", "allow")

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionFile, InstructionSet, Scope
 from threadkeeper.runtimes.openclaw.settings_layers import read_agent_settings
 from threadkeeper.runtimes.protocol import LoadContext
@@ -35,9 +36,9 @@ def load_instructions(context: LoadContext) -> InstructionSet:
             remaining -= _apply_limit(loader, file, name, max(limit, 0))
     _add_notes(loader, memory_origin._replace(is_on_demand=True))
     for path in (os.path.join(directory, name) for name in RETIRED_NAMES):
-        reason, reason_zh = "current versions have retired that file", "当前版本已停用该文件"
-        advice = "Move the rules that still apply to AGENTS.md."
-        loader.problems.add_disabled(path, loader.read_text(path, origin) or "", reason, reason_zh, advice, False)
+        reason = Text("current versions have retired that file", "当前版本已停用该文件")
+        advice = Text("Move the rules that still apply to AGENTS.md.", "把仍然有效的规则移到 AGENTS.md。")
+        loader.problems.add_disabled(path, loader.read_text(path, origin) or "", reason, advice, False)
     return loader.build_result()
 
 
@@ -63,15 +64,17 @@ def _apply_limit(loader: InstructionLoader, file: InstructionFile, name: str, ma
     length = len(file.text.rstrip())
     if length <= max_characters:
         return length
-    limit = f"it keeps only the start and the end of a file above {max_characters:,} characters"
-    limit_zh = f"超过 {max_characters:,} 个字符的文件只保留开头和结尾"
+    limit = Text(
+        f"it keeps only the start and the end of a file above {max_characters:,} characters",
+        f"超过 {max_characters:,} 个字符的文件只保留开头和结尾",
+    )
     if name == "AGENTS.md":
         head, tail = max_characters * 0.45, max_characters * 0.15
-        limit, limit_zh = f"{limit}, and a digest of some rules", f"{limit_zh}，以及部分规则的摘要"
+        limit = Text(f"{limit.en}, and a digest of some rules", f"{limit.zh}，以及部分规则的摘要")
     else:
         kept = max(max_characters - TRUNCATION_NOTICE_CHARACTERS, 0)
         head, tail = kept * 0.75, kept * 0.25
-    loader.cut_text(file, int(head), length - int(tail), limit, limit_zh)
+    loader.cut_text(file, int(head), length - int(tail), limit)
     return max_characters
 
 

@@ -20,7 +20,7 @@ from threadkeeper.runtimes.shared import seeds
 from threadkeeper.runtimes.shared.activity import infer_activity, list_runtime_processes
 from threadkeeper.runtimes.shared.settings.files import get_strongest_value
 
-RESUME_ADVICE = "`opencode --continue` opens the new thread."
+RESUME_COMMAND = "opencode --continue"
 CLEAR_COMMAND: str | None = "/new"
 EXPORT_SIZE_FACTOR = 2
 """An export adds the IDs to each row."""

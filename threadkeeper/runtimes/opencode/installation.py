@@ -3,13 +3,14 @@
 import os
 import shutil
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.opencode.locations import get_config_directory, get_data_directory
 from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.runtimes.shared.hooks import single_file_shims
 
 RUNTIME = "opencode"
-INSTALL_NOTICE = "OpenCode: restart open sessions to load the plugin."
+INSTALL_NOTICE = Text("OpenCode: restart open sessions to load the plugin.", "OpenCode：重启已打开的会话以加载插件。")
 
 
 def is_present() -> bool:

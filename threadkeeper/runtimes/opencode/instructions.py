@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from threadkeeper.core.directories import get_home_directory
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionSet, Scope
 from threadkeeper.runtimes.opencode.locations import get_config_directory
 from threadkeeper.runtimes.opencode.settings_layers import list_settings_sources
@@ -38,7 +39,10 @@ def load_instructions(context: LoadContext) -> InstructionSet:
         for path in list_existing_files(context, directory, FILE_NAMES)[:1]:
             loader.add_file(path, get_directory_origin(context, directory))
     if name == "AGENTS.md" and (paths := list_existing_files(context, context.workspace, FILE_NAMES[:2]))[1:]:
-        advice = "Move the rules for all agents to AGENTS.md, or list CLAUDE.md under `instructions` in opencode.json."
+        advice = Text(
+            "Move the rules for all agents to AGENTS.md, or list CLAUDE.md under `instructions` in opencode.json.",
+            "把通用的规则移到 AGENTS.md，或者把 CLAUDE.md 列入 opencode.json 的 `instructions`。",
+        )
         report_hidden_file(loader, paths[1], get_directory_origin(context, context.workspace), paths[0], advice)
     return loader.build_result()
 

@@ -15,7 +15,7 @@ from threadkeeper.runtimes.shared.activity import infer_activity, list_runtime_p
 from threadkeeper.runtimes.shared.transcripts.entries import ENTRY_DECODER
 from threadkeeper.runtimes.shared.transcripts.jsonl import read_last_records
 
-RESUME_ADVICE = "`pi --continue` opens the new thread."
+RESUME_COMMAND = "pi --continue"
 CLEAR_COMMAND: str | None = "/new"
 FORMAT_VERSION = 3
 

@@ -2,13 +2,16 @@
 
 import os
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.runtimes.pi.locations import get_agent_directory
 from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.runtimes.shared.hooks import single_file_shims
 
 RUNTIME = "pi"
-INSTALL_NOTICE = "pi: type /reload in open sessions to load the extension."
+INSTALL_NOTICE = Text(
+    "pi: type /reload in open sessions to load the extension.", "pi：在已打开的会话里输入 /reload 以加载扩展。"
+)
 
 
 def is_present() -> bool:

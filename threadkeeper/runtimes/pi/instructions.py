@@ -2,6 +2,7 @@
 
 import os
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionSet, Scope
 from threadkeeper.runtimes.pi.locations import get_agent_directory
 from threadkeeper.runtimes.protocol import LoadContext
@@ -42,5 +43,8 @@ def _add_directory(loader: InstructionLoader, directory: str, origin: Origin) ->
     loader.add_file(paths[0], origin.make_private() if paths[0].endswith(OVERRIDE_NAME) else origin)
     # On a case-insensitive file system, the names that differ in case are one file.
     for path in [path for path in paths[1:] if path.endswith(".md")][:1]:
-        advice = f"Move the rules that pi needs to {os.path.basename(paths[0])}."
+        advice = Text(
+            f"Move the rules that pi needs to {os.path.basename(paths[0])}.",
+            f"把 pi 需要的规则移到 {os.path.basename(paths[0])}。",
+        )
         report_hidden_file(loader, path, origin, paths[0], advice)

@@ -3,21 +3,22 @@
 import sqlite3
 import time
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.storage.notifications.tables import Table
 
 
 class Mailbox(Table):
     def queue_message(
-        self, thread_id: str, text_en: str, text_zh: str, *, change_id: int | None = None, is_for_user: bool = True
+        self, thread_id: str, text: Text, *, change_id: int | None = None, is_for_user: bool = True
     ) -> None:
-        """Tell the thread's agent once, and its user too if `is_for_user`. The texts quote no repository.
+        """Tell the thread's agent once, and its user too if `is_for_user`. `text` quotes no repository.
 
         With `change_id`, the hook adds how to undo that change, and accepts the reply `undo` for it.
         """
         self.connection.execute(
             "INSERT INTO messages (thread_id, created_at, text_en, text_zh, is_for_user, change_id)"
             " VALUES (?, ?, ?, ?, ?, ?)",
-            (thread_id, time.time(), text_en, text_zh, is_for_user, change_id),
+            (thread_id, time.time(), text.en, text.zh, is_for_user, change_id),
         )
 
     def list_messages(self, thread_id: str) -> list[sqlite3.Row]:

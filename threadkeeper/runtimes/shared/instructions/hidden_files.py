@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.paths import shorten_path
 from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader
 from threadkeeper.runtimes.shared.origins import Origin
@@ -11,7 +12,7 @@ MIN_COPIED_RATIO = 0.7
 MIN_INDEPENDENT_LINES = 20
 
 
-def report_hidden_file(loader: InstructionLoader, path: str, origin: Origin, hiding_path: str, advice: str) -> None:
+def report_hidden_file(loader: InstructionLoader, path: str, origin: Origin, hiding_path: str, advice: Text) -> None:
     """Report that `hiding_path` disables `path`, unless the loaded files import, link to, mention or copy it."""
     text = None if loader.is_loaded(path) else loader.read_text(path, origin)
     if not text:
@@ -29,7 +30,7 @@ def report_hidden_file(loader: InstructionLoader, path: str, origin: Origin, hid
     is_override = "override" in hiding_name and bool(hiding_text.strip())
     shown = shorten_path(hiding_path, loader.context.workspace)
     is_certain = not (is_independent or is_override)
-    loader.problems.add_disabled(path, text, f"{shown} exists", f"存在 {shown}", advice, is_certain)
+    loader.problems.add_disabled(path, text, Text(f"{shown} exists", f"存在 {shown}"), advice, is_certain)
 
 
 def _collect_content_lines(texts: Iterable[str]) -> set[str]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionFile
 from threadkeeper.runtimes.shared.instructions.loader import InstructionLoader
 from threadkeeper.runtimes.shared.instructions.markdown_references import find_imports
@@ -41,9 +42,9 @@ def add_file_with_imports(
         elif max_hops:
             add_file_with_imports(loader, imported, origin, max_hops - 1, is_excluded)
         elif not loader.is_loaded(imported):
-            reason, reason_zh = "which is too many imports deep to load", "但导入层级过深，不会加载"
-            advice = "Import it from the top-level instruction file."
-            loader.problems.add_broken_import(file, line, target, reason, reason_zh, advice, True)
+            reason = Text("which is too many imports deep to load", "但导入层级过深，不会加载")
+            advice = Text("Import it from the top-level instruction file.", "改为在顶层指令文件里导入它。")
+            loader.problems.add_broken_import(file, line, target, reason, advice, True)
 
 
 def _resolve_target(file: InstructionFile, target: str) -> str:
@@ -57,17 +58,24 @@ def _is_prose_path(path: str) -> bool:
 
 
 def _report_external_import(loader: InstructionLoader, file: InstructionFile, line: int, target: str) -> None:
-    reason, reason_zh = "which is outside the workspace and was not checked", "该文件在工作区之外，未检查"
-    advice = f"{loader.problems.title} may ask for approval before it loads the file. Copy it here to have it checked."
-    loader.problems.add_broken_import(file, line, target, reason, reason_zh, advice, False)
+    reason = Text("which is outside the workspace and was not checked", "该文件在工作区之外，未检查")
+    advice = Text(
+        f"{loader.problems.title} may ask for approval before it loads the file. Copy it here to have it checked.",
+        f"{loader.problems.title} 加载该文件前可能需要你批准。把它复制到工作区内才能检查。",
+    )
+    loader.problems.add_broken_import(file, line, target, reason, advice, False)
 
 
 def _report_missing_import(loader: InstructionLoader, file: InstructionFile, line: int, target: str) -> None:
     if re.search(_PLACEHOLDER, target):
         return
-    advice = "Correct or remove the import. Its path is relative to the importing file."
+    advice = Text(
+        "Correct or remove the import. Its path is relative to the importing file.",
+        "更正或删除这个导入。它的路径相对于导入它的文件。",
+    )
     is_certain = "." in target and not re.search(_OPTIONAL_NAME, target)
-    loader.problems.add_broken_import(file, line, target, "which does not exist", "但该文件不存在", advice, is_certain)
+    reason = Text("which does not exist", "但该文件不存在")
+    loader.problems.add_broken_import(file, line, target, reason, advice, is_certain)
 
 
 def _report_trailing_text(
@@ -79,6 +87,6 @@ def _report_trailing_text(
         return
     intended = _resolve_target(file, prefix[0])
     if origin.allows_path(intended) and loader.context.files.is_file(intended) and not loader.is_loaded(intended):
-        reason, reason_zh = "and the text after the file name is read as part of the path", "文件名后的文字被当作了路径"
-        advice = f"Put a space after @{prefix[0]}."
-        loader.problems.add_broken_import(file, line, target, reason, reason_zh, advice, False)
+        reason = Text("and the text after the file name is read as part of the path", "文件名后的文字被当作了路径")
+        advice = Text(f"Put a space after @{prefix[0]}.", f"在 @{prefix[0]} 后面加一个空格。")
+        loader.problems.add_broken_import(file, line, target, reason, advice, False)

@@ -1,5 +1,6 @@
 """The messages for instructions that do not load."""
 
+from threadkeeper.core.formatting import Text
 from threadkeeper.core.instructions import InstructionFile, LoadProblem
 from threadkeeper.core.paths import shorten_path
 
@@ -13,7 +14,7 @@ class ProblemList:
         self.items: list[LoadProblem] = []
 
     def add_limit(
-        self, file: InstructionFile, first_line: int, last_line: int, limit: str, limit_zh: str, is_certain: bool = True
+        self, file: InstructionFile, first_line: int, last_line: int, limit: Text, is_certain: bool = True
     ) -> None:
         """Report that the lines from `first_line` to `last_line` are cut."""
         name = self._shorten_path(file.path)
@@ -24,14 +25,19 @@ class ProblemList:
                 path=file.path,
                 line=first_line,
                 quote=file.text.split("\n")[first_line - 1],
-                message=f"{self.title} does not load {noun} {span} of {name}: {limit}.",
-                message_zh=f"{self.title} 不会加载 {name} 的第 {span} 行：{limit_zh}。",
-                advice=f"Shorten {name}, or move details to other files and link to them.",
+                message=Text(
+                    f"{self.title} does not load {noun} {span} of {name}: {limit.en}.",
+                    f"{self.title} 不会加载 {name} 的第 {span} 行：{limit.zh}。",
+                ),
+                advice=Text(
+                    f"Shorten {name}, or move details to other files and link to them.",
+                    f"精简 {name}，或者把细节移到其他文件，只保留链接。",
+                ),
                 is_certain=is_certain,
             )
         )
 
-    def add_disabled(self, path: str, text: str, reason: str, reason_zh: str, advice: str, is_certain: bool) -> None:
+    def add_disabled(self, path: str, text: str, reason: Text, advice: Text, is_certain: bool) -> None:
         """Report that the whole file `path`, whose content is `text`, is skipped."""
         lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
         if not lines:
@@ -44,15 +50,17 @@ class ProblemList:
                 path=path,
                 line=line,
                 quote=quote,
-                message=f"{self.title} does not load {name}, because {reason}.",
-                message_zh=f"{self.title} 不会加载 {name}，因为{reason_zh}。",
+                message=Text(
+                    f"{self.title} does not load {name}, because {reason.en}.",
+                    f"{self.title} 不会加载 {name}，因为{reason.zh}。",
+                ),
                 advice=advice,
                 is_certain=is_certain,
             )
         )
 
     def add_broken_import(
-        self, file: InstructionFile, line: int, target: str, reason: str, reason_zh: str, advice: str, is_certain: bool
+        self, file: InstructionFile, line: int, target: str, reason: Text, advice: Text, is_certain: bool
     ) -> None:
         name = self._shorten_path(file.path)
         self.items.append(
@@ -62,8 +70,7 @@ class ProblemList:
                 line=line,
                 quote=file.text.split("\n")[line - 1],
                 target=target,
-                message=f"{name} imports @{target}, {reason}.",
-                message_zh=f"{name} 导入了 @{target}，{reason_zh}。",
+                message=Text(f"{name} imports @{target}, {reason.en}.", f"{name} 导入了 @{target}，{reason.zh}。"),
                 advice=advice,
                 is_certain=is_certain,
             )
@@ -78,13 +85,17 @@ class ProblemList:
                 line=line,
                 quote=file.text.split("\n")[line - 1],
                 target=target,
-                message=f"The memory index {name} links to {target}, which does not exist.",
-                message_zh=f"记忆索引 {name} 链接到 {target}，但该文件不存在。",
-                advice=f"Restore {target}, or correct or remove the link.",
+                message=Text(
+                    f"The memory index {name} links to {target}, which does not exist.",
+                    f"记忆索引 {name} 链接到 {target}，但该文件不存在。",
+                ),
+                advice=Text(
+                    f"Restore {target}, or correct or remove the link.", f"恢复 {target}，或者更正、删除这个链接。"
+                ),
             )
         )
 
-    def add_unreadable(self, path: str, cause: str, advice: str, is_certain: bool) -> None:
+    def add_unreadable(self, path: str, cause: Text, advice: Text, is_certain: bool) -> None:
         name = self._shorten_path(path)
         self.items.append(
             LoadProblem(
@@ -92,8 +103,7 @@ class ProblemList:
                 path=path,
                 line=1,
                 quote=name,
-                message=f"{name} was not checked: {cause}.",
-                message_zh=f"未能检查 {name}：{cause}。",
+                message=Text(f"{name} was not checked: {cause.en}.", f"未能检查 {name}：{cause.zh}。"),
                 advice=advice,
                 is_certain=is_certain,
             )

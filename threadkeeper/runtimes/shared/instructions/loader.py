@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from threadkeeper.core.errors import UnreadableFileError
-from threadkeeper.core.formatting import escape_control_characters
+from threadkeeper.core.formatting import Text, escape_control_characters
 from threadkeeper.core.instructions import InstructionFile, InstructionSet
 from threadkeeper.core.paths import has_invalid_name, is_within
 from threadkeeper.runtimes.protocol import LoadContext
@@ -38,11 +38,21 @@ class InstructionLoader:
             return None
         if has_invalid_name(path) or (os.path.islink(path) and has_invalid_name(os.readlink(path))):
             name = escape_control_characters(path)
-            self.problems.add_unreadable(name, "its name is not valid UTF-8", "Rename the file.", False)
+            self.problems.add_unreadable(
+                name,
+                Text("its name is not valid UTF-8", "文件名不是有效的 UTF-8"),
+                Text("Rename the file.", "重命名该文件。"),
+                False,
+            )
             return None
         if not self.context.files.is_file(path):
             if os.path.islink(path) and origin.allows_path(path):
-                self.problems.add_unreadable(path, "it is a broken symlink", "Correct or remove the symlink.", True)
+                self.problems.add_unreadable(
+                    path,
+                    Text("it is a broken symlink", "它是失效的符号链接"),
+                    Text("Correct or remove the symlink.", "更正或删除这个符号链接。"),
+                    True,
+                )
             return None
         if not self._check_containment(path, origin):
             return None
@@ -50,10 +60,21 @@ class InstructionLoader:
             text = self.context.files.read_text(path)
             if text and (len(text) > MAX_CHARACTER_COUNT or text.count("\n") > MAX_LINE_COUNT):
                 limit = f"{MAX_LINE_COUNT:,} lines or {MAX_CHARACTER_COUNT:,} characters"
-                raise UnreadableFileError(path, f"it exceeds the limit of {limit}; split the file")
+                raise UnreadableFileError(
+                    path,
+                    Text(
+                        f"it exceeds the limit of {limit}; split the file",
+                        f"它超过了 {MAX_LINE_COUNT:,} 行或 {MAX_CHARACTER_COUNT:,} 个字符的上限，请拆分",
+                    ),
+                )
             return text
         except UnreadableFileError as error:
-            self.problems.add_unreadable(path, error.cause, "Correct the file, then run the check again.", True)
+            self.problems.add_unreadable(
+                path,
+                error.cause,
+                Text("Correct the file, then run the check again.", "修正该文件，然后重新检查。"),
+                True,
+            )
             return None
 
     def add_file(self, path: str, origin: Origin) -> InstructionFile | None:
@@ -93,10 +114,10 @@ class InstructionLoader:
                     paths += files.list_files(link, origin.roots)
         return [path for path in paths if path.endswith(suffixes)]
 
-    def cut_text(self, file: InstructionFile, start: int, end: int, limit: str, limit_zh: str) -> None:
+    def cut_text(self, file: InstructionFile, start: int, end: int, limit: Text) -> None:
         """Mark the text between the character offsets `start` and `end` as unloaded, and report it."""
         if line_range := self.mark_unloaded(file, start, end):
-            self.problems.add_limit(file, *line_range, limit, limit_zh)
+            self.problems.add_limit(file, *line_range, limit)
 
     def mark_unloaded(self, file: InstructionFile, start: int, end: int) -> tuple[int, int] | None:
         """Mark and return the range of the lines that have text between the character offsets `start` and `end`."""
@@ -111,8 +132,13 @@ class InstructionLoader:
     def _check_containment(self, path: str, origin: Origin) -> bool:
         if origin.allows_path(path):
             return True
-        advice = "Copy the target into the workspace to have it checked."
-        self.problems.add_unreadable(path, "it is a symlink that leads outside the workspace", advice, False)
+        advice = Text("Copy the target into the workspace to have it checked.", "把目标文件复制到工作区内才能检查。")
+        self.problems.add_unreadable(
+            path,
+            Text("it is a symlink that leads outside the workspace", "它是指向工作区之外的符号链接"),
+            advice,
+            False,
+        )
         return False
 
 

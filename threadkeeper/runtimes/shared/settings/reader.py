@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Container, Sequence
 
 from threadkeeper.core.errors import UnreadableFileError
-from threadkeeper.core.formatting import escape_control_characters
+from threadkeeper.core.formatting import Text, escape_control_characters
 from threadkeeper.core.redaction import PLACEHOLDER
 from threadkeeper.core.settings import (
     Decision,
@@ -51,9 +51,8 @@ class SettingsReader:
                         lines=(line, later_line),
                         quote=escape_control_characters(f'"{keys[-1]}"'),
                         key=_format_keys(keys),
-                        reason=f"line {later_line} sets it again",
-                        reason_zh=f"第 {later_line} 行再次设置了它",
-                        advice="Merge the two entries into one.",
+                        reason=Text(f"line {later_line} sets it again", f"第 {later_line} 行再次设置了它"),
+                        advice=Text("Merge the two entries into one.", "把这两项合并为一项。"),
                     )
                 )
         return document
@@ -65,8 +64,8 @@ class SettingsReader:
         try:
             return source.read_text(self.context.files)
         except UnreadableFileError as error:
-            reason, reason_zh = f"it cannot be read: {error.cause}", f"无法读取该文件：{error.cause}"
-            self.add_ignored_file(source, 1, "", reason, reason_zh, "Correct the file.")
+            reason = Text(f"it cannot be read: {error.cause.en}", f"无法读取该文件：{error.cause.zh}")
+            self.add_ignored_file(source, 1, "", reason, Text("Correct the file.", "修正该文件。"))
             return None
 
     def add_values(self, document: SettingsDocument, skipped_keys: Container[str] = ()) -> None:
@@ -114,7 +113,7 @@ class SettingsReader:
             if winner := next((other for general, other in stricter[rule.decision] if covers(general, pattern)), None):
                 self.result.overrides.append(PermissionOverride(rule, winner))
 
-    def add_ignored_key(self, document: SettingsDocument, keys: Keys, reason: str, reason_zh: str, advice: str) -> None:
+    def add_ignored_key(self, document: SettingsDocument, keys: Keys, reason: Text, advice: Text) -> None:
         self.result.ignored.append(
             IgnoredSettings(
                 path=document.source.path,
@@ -122,18 +121,13 @@ class SettingsReader:
                 quote=str(keys[-1]),
                 key=_format_keys(keys),
                 reason=reason,
-                reason_zh=reason_zh,
                 advice=advice,
             )
         )
 
-    def add_ignored_file(
-        self, source: SettingsSource, line: int, quote: str, reason: str, reason_zh: str, advice: str
-    ) -> None:
+    def add_ignored_file(self, source: SettingsSource, line: int, quote: str, reason: Text, advice: Text) -> None:
         self.result.ignored.append(
-            IgnoredSettings(
-                path=source.path, lines=(line,), quote=quote, reason=reason, reason_zh=reason_zh, advice=advice
-            )
+            IgnoredSettings(path=source.path, lines=(line,), quote=quote, reason=reason, advice=advice)
         )
 
     def add_syntax_error(self, source: SettingsSource, text: str, language: str, line: int, cause: str) -> None:
@@ -141,8 +135,14 @@ class SettingsReader:
         lines = text.rstrip().split("\n")
         line = min(line, len(lines))
         quote = re.sub(r"""^(\W*[\w.$-]{0,40}["']?\s*[:=(]|[^\w"']*).*""", r"\1", lines[line - 1]).strip()
-        reason, reason_zh = f"it is not valid {language} ({cause})", f"它不是有效的 {language}（{cause}）"
-        self.add_ignored_file(source, line, quote, reason, reason_zh, f"Correct the syntax at or before line {line}.")
+        reason = Text(f"it is not valid {language} ({cause})", f"它不是有效的 {language}")
+        self.add_ignored_file(
+            source,
+            line,
+            quote,
+            reason,
+            Text(f"Correct the syntax at or before line {line}.", f"修正第 {line} 行或它之前的语法错误。"),
+        )
 
     def _read_document(
         self, source: SettingsSource, language: str, parse: Callable[[str], SettingsDocument]
