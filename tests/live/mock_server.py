@@ -1,6 +1,5 @@
 """A loopback model server with scripted replies and a request log. Each wire format is a module in `apis/`."""
 
-import contextlib
 import importlib
 import json
 import pkgutil
@@ -8,10 +7,10 @@ import threading
 import time
 import uuid
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from tests.live import apis
+from tests.live.loopback import LoopbackHandler, LoopbackServer
 
 TURN = "turn"
 COMPACTION = "compaction"
@@ -72,7 +71,7 @@ def encode_event_stream(events):
     return "text/event-stream", "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
 
 
-class MockServer(ThreadingHTTPServer):
+class MockServer(LoopbackServer):
     """Serves every module in `apis/`, each of which defines:
 
     - `classify_request(path, body)`: the kind of the request, or None if `path` is not an endpoint of that API.
@@ -80,22 +79,13 @@ class MockServer(ThreadingHTTPServer):
     """
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _RequestHandler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_RequestHandler)
         self.requests = []
         self.api_modules = [
             importlib.import_module(module.name) for module in pkgutil.iter_modules(apis.__path__, f"{apis.__name__}.")
         ]
         self._replies = []
         self._lock = threading.Lock()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def enqueue_replies(self, *replies):
         """Script the next responses. A string is a plain reply. With none queued, the server sends DEFAULT_TEXTS."""
@@ -118,17 +108,15 @@ class MockServer(ThreadingHTTPServer):
         return Reply(DEFAULT_TEXTS[request.kind])
 
 
-class _RequestHandler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        path = urlsplit(self.path).path
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        for api in self.server.api_modules:
-            if kind := api.classify_request(path, body):
-                return self._send_reply(api, Request(path, kind, body))
-        return self.do_GET()
-
-    def do_GET(self):
-        self._send_error(404, f"the mock has no endpoint {self.path}")
+class _RequestHandler(LoopbackHandler):
+    def answer_request(self):
+        if self.command == "POST":
+            path = urlsplit(self.path).path
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            for api in self.server.api_modules:
+                if kind := api.classify_request(path, body):
+                    return self._send_reply(api, Request(path, kind, body))
+        return self._send_error(404, f"the mock has no endpoint {self.path}")
 
     def _send_reply(self, api, request):
         reply = self.server.dequeue_reply(request)
@@ -136,20 +124,8 @@ class _RequestHandler(BaseHTTPRequestHandler):
         if reply.error_status:
             self._send_error(reply.error_status, reply.text or "scripted error")
         else:
-            self._send_body(200, *api.encode_response(request, reply))
+            self.send_body(200, *api.encode_response(request, reply))
 
     def _send_error(self, status, message):
         error = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
-        self._send_body(status, "application/json", json.dumps(error))
-
-    def _send_body(self, status, content_type, text):
-        content = text.encode()
-        with contextlib.suppress(ConnectionError):  # The runtime closes the connection when a turn is interrupted.
-            self.send_response(status)
-            self.send_header("Content-Type", content_type)
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content)
-
-    def log_message(self, *_):
-        pass
+        self.send_body(status, "application/json", json.dumps(error))

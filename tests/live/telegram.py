@@ -1,34 +1,25 @@
 """A loopback mock of the Telegram Bot API, with one bot."""
 
-import contextlib
 import itertools
 import json
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.live.loopback import LoopbackHandler, LoopbackServer
 
 BOT = {"id": 123456, "is_bot": True, "first_name": "Bot", "username": "mock_bot"}
 BOT_TOKEN = "123456:made-up"
 POLL_SECONDS = 1
 
 
-class TelegramServer(ThreadingHTTPServer):
+class TelegramServer(LoopbackServer):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _RequestHandler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_RequestHandler)
         self.is_polled = False
         self._sent_messages = {}
         self._updates = []
         self._message_ids = itertools.count(1)
         self._condition = threading.Condition()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def post_message(self, text, sender_id, chat_id):
         """Write to the bot. A negative `chat_id` is a group."""
@@ -72,20 +63,8 @@ class TelegramServer(ThreadingHTTPServer):
         }
 
 
-class _RequestHandler(BaseHTTPRequestHandler):
-    def do_POST(self):
+class _RequestHandler(LoopbackHandler):
+    def answer_request(self):
         parameters = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or b"{}")
         result = self.server.call_method(self.path.partition("?")[0].rpartition("/")[2], parameters)
-        content = json.dumps({"ok": True, "result": result}).encode()
-        with contextlib.suppress(ConnectionError):  # The gateway closes its long poll when it stops.
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content)
-
-    def do_GET(self):
-        self.do_POST()
-
-    def log_message(self, *_):
-        pass
+        self.send_body(200, "application/json", json.dumps({"ok": True, "result": result}))

@@ -14,6 +14,7 @@ from tests.live.test_rotation import (
     FALSE_CLAIM,
     LATEST_REQUEST,
     LESSON,
+    assert_context_shrank,
     assert_handoff_replaced_history,
     fill_terminal_thread,
     fill_thread,
@@ -124,9 +125,7 @@ def test_bookmark_moves_to_the_handoff_and_back(driver):
     turn = driver.run_turn("Go on.", "Work in the new thread.", resume=True)
     assert turn.thread_id != thread_id
     assert_handoff_replaced_history(turn.request)
-    tokens_after = get_status(turn.thread_id)["context_tokens"]
-    print(f"{driver.runtime}: {tokens_before:,} context tokens before the rotation, {tokens_after:,} after")
-    assert tokens_after < tokens_before / 3
+    assert_context_shrank(turn.thread_id, tokens_before)
 
     run_threadkeeper("undo", "--yes")
     assert read_transcript(thread_id) == content

@@ -57,6 +57,13 @@ def assert_handoff_replaced_history(request):
     assert BULK_MARKER not in request
 
 
+def assert_context_shrank(new_thread_id, tokens_before):
+    status = get_status(new_thread_id)
+    tokens_after = status["context_tokens"]
+    print(f"{status['runtime']}: {tokens_before:,} context tokens before the rotation, {tokens_after:,} after")
+    assert tokens_after < tokens_before / 3
+
+
 def test_bookmark_moves_to_the_handoff_and_back(driver):
     (driver.workspace / "AGENTS.md").write_text("- Indent with tabs.\n", encoding="utf-8")
     thread_id = driver.run_turn("Hello.").thread_id
@@ -70,9 +77,7 @@ def test_bookmark_moves_to_the_handoff_and_back(driver):
     assert "Indent with tabs." in turn.request
     assert "6789" in turn.request
     assert compute_checksum(thread_id) == checksum
-    tokens_after = get_status(turn.thread_id)["context_tokens"]
-    print(f"{driver.runtime}: {tokens_before:,} context tokens before the rotation, {tokens_after:,} after")
-    assert tokens_after < tokens_before / 3
+    assert_context_shrank(turn.thread_id, tokens_before)
 
     run_threadkeeper("undo", "--yes")
     assert compute_checksum(thread_id) == checksum
