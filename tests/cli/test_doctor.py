@@ -7,7 +7,10 @@ import pytest
 from tests.support.bridge import STORE_CONFIG, Bridge
 from tests.support.commands import run_command
 from tests.support.config import write_user_config
+from tests.support.transcripts import ClaudeCodeThread, CodexThread
 from threadkeeper.actions.watcher_service import build_service_definition
+from threadkeeper.pipeline.context import Context
+from threadkeeper.runtimes.claude_code import threads
 
 
 def get_diagnosis(subject):
@@ -45,3 +48,14 @@ def test_watcher_service_is_reported_and_optional():
     path.parent.mkdir(parents=True)
     path.touch()
     assert get_diagnosis("watcher")["result"] == f"service installed in {path}"
+
+
+def test_skipped_hooks_are_found_with_one_listing_of_the_threads(workspace, monkeypatch):
+    ClaudeCodeThread(workspace).add_exchange("Hello.", "Hi.")
+    CodexThread(workspace).add_exchange("Hello.", "Hi.")
+    run_command("install", "--yes")
+    Context().notifications.set_cached_value("installed_at", 1.0)
+    listings, list_sources = [], threads.list_sources
+    monkeypatch.setattr(threads, "list_sources", lambda: listings.append(None) or list_sources())
+    assert "although a thread was written" in get_diagnosis("claude-code hook calls")["result"]
+    assert len(listings) == 1

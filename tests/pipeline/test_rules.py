@@ -1,4 +1,5 @@
 import subprocess
+import time
 
 import pytest
 
@@ -73,7 +74,7 @@ def test_rule_expires_without_a_change_to_its_file(workspace):
     assert [finding.kind for finding in collect_findings(workspace, context)] == ["expired-rule"]
 
 
-def test_result_at_the_deadline_is_partial_and_not_cached(workspace):
+def test_result_at_the_deadline_is_partial_and_resumed_only_with_enough_time(workspace):
     class ExpiredInference(ScriptedInference):
         def score_relations(self, pairs):
             raise InferenceTimeoutError
@@ -82,6 +83,10 @@ def test_result_at_the_deadline_is_partial_and_not_cached(workspace):
     context = Context()
     assert len(collect_findings(workspace, context, ExpiredInference(("brief", "long"), CONTRADICTION))) == 1
     assert context.has_pending_work
+    context, inference = Context(), ScriptedInference(("brief", "long"), CONTRADICTION)
+    context.set_deadline(time.monotonic())
+    assert len(collect_findings(workspace, context, inference)) == 1
+    assert context.has_pending_work and not inference.scored_pairs
     assert len(collect_findings(workspace, inference=ScriptedInference(("brief", "long"), CONTRADICTION))) == 2
 
 

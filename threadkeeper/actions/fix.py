@@ -12,15 +12,23 @@ from threadkeeper.actions.file_step import FileStep
 from threadkeeper.actions.persist import LessonWriter
 from threadkeeper.actions.rule_edits import RuleEditor
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
-from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement, ReplaceText, RotateThread
+from threadkeeper.core.findings import (
+    Finding,
+    PersistLesson,
+    RemoveCopies,
+    RemoveStatement,
+    ReplaceText,
+    RotateThread,
+    compute_range_checksum,
+)
 from threadkeeper.core.formatting import Text, join_sentences
 from threadkeeper.core.git import run_git
 from threadkeeper.core.instructions import Scope, Statement
-from threadkeeper.core.markdown.editing import remove_statement
+from threadkeeper.core.markdown.editing import remove_line_range, remove_statement
 from threadkeeper.core.principals import is_owner
 from threadkeeper.core.text_files import FileEdit
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.finding_summaries import format_location
+from threadkeeper.pipeline.finding_summaries import format_line_ranges, format_location
 from threadkeeper.pipeline.threads.loading import load_threads
 
 
@@ -43,6 +51,8 @@ def plan_fix(context: Context, finding: Finding, options: FixOptions = DEFAULT_O
             change_set = _plan_persistence(context, finding, lesson, options)
         case RemoveStatement() as removal:
             change_set = _plan_removal(context, finding, removal, options.keep)
+        case RemoveCopies() as copy_removal:
+            change_set = _plan_copy_removal(context, finding, copy_removal)
         case ReplaceText() as replacement:
             change_set = _plan_replacement(context, finding, replacement)
         case RotateThread() as rotation:
@@ -160,6 +170,25 @@ def _require_coverage(editor: RuleEditor, removed: Statement, survivors: list[St
                 f"{location} 已提交，而团队其他人不会加载另一条规则；请指明要保留的规则的编号",
             )
         )
+
+
+def _plan_copy_removal(context: Context, finding: Finding, removal: RemoveCopies) -> ChangeSet:
+    """The original stays in the same file, so it loads wherever a copy did, and threads need no update."""
+
+    def remove_copies(text: str) -> str:
+        if compute_range_checksum(text, removal.original, *removal.copies) != removal.checksum:
+            raise ConflictError(f"{removal.path} changed after it was checked; run `threadkeeper check` again")
+        return functools.reduce(remove_line_range, reversed(removal.copies), text)
+
+    editor = RuleEditor(context, finding.workspace)
+    edits = editor.edit_file({}, removal.path, remove_copies)
+    editor.simulate_edits(edits)
+    location = format_line_ranges(removal.path, finding.workspace, removal.copies)
+    return ChangeSet(
+        summary=Text(f"Remove the repeated lines at {location}", f"删除 {location} 的重复内容"),
+        workspace=finding.workspace,
+        steps=[FileStep(edit=edit) for edit in edits.values()],
+    )
 
 
 def _plan_replacement(context: Context, finding: Finding, replacement: ReplaceText) -> ChangeSet:

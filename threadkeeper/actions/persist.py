@@ -46,6 +46,8 @@ class LessonWriter:
         self._private_paths: list[str] = []
         self._commitment_ids: list[str] = []
         self._notices: list[Text] = []
+        self._is_group = False
+        """Whether the lesson that is being added must load in a group chat."""
 
     def add_lesson(self, lesson: PersistLesson, scope: Scope | None = None, target_path: str | None = None) -> None:
         """Plan the write of `lesson`. Without `scope` and `target_path`, it replaces an overturned rule in place."""
@@ -53,6 +55,7 @@ class LessonWriter:
         if not rule:
             raise ThreadkeeperError("the rule is empty; give its wording with --text")
         required, old = list(lesson.runtimes), lesson.replaces
+        self._is_group = lesson.is_group
         is_in_place = scope is None and target_path is None
         if old:
             self._editor.require_statement(old)
@@ -89,10 +92,10 @@ class LessonWriter:
     def _replace_rule(self, old: Statement, rule: str, required: list[str]) -> set[str]:
         """Put `rule` in the place of `old`, and return the runtimes that always load it from there."""
         self._edits = self._editor.edit_file(self._edits, old.path, lambda text: replace_statement(text, old, rule))
-        loading_runtimes = self._editor.simulate_edits(self._edits)[os.path.realpath(old.path)]
+        loading_runtimes = self._find_loading_runtimes(self._edits, old.path)
         file = next(file for file in self._editor.snapshot.files if file.path == old.path)
         missing = [runtime for runtime in required if runtime in old.runtimes and runtime not in loading_runtimes]
-        if missing and not (file.path_scopes or file.is_on_demand):
+        if missing and not (file.path_scopes or file.is_on_demand or (self._is_group and file.is_owner_only)):
             raise ThreadkeeperError(
                 f"{', '.join(missing)} would not load the new rule from {old.path}; "
                 "shorten the file, or choose another with --scope or --to"
@@ -122,17 +125,25 @@ class LessonWriter:
     def _simulate_append(self, path: str, rule: str) -> tuple[dict[str, FileEdit], set[str]]:
         """Return the edits with `rule` appended to `path`, and the runtimes that would load it from there."""
         edits = self._editor.edit_file(self._edits, path, lambda text: append_rule(text, rule))
-        return edits, self._editor.simulate_edits(edits)[os.path.realpath(path)]
+        return edits, self._find_loading_runtimes(edits, path)
+
+    def _find_loading_runtimes(self, edits: dict[str, FileEdit], path: str) -> set[str]:
+        return self._editor.simulate_edits(edits, is_group=self._is_group)[os.path.realpath(path)]
+
+    def _format_runtimes(self, runtimes: list[str]) -> Text:
+        suffix = Text(" in a group chat", "（群聊中）") if self._is_group else Text("", "")
+        return Text(", ".join(runtimes) + suffix.en, "、".join(runtimes) + suffix.zh)
 
     def _append_to_named_file(self, path: str, rule: str, required: list[str]) -> None:
         self._edits, loading_runtimes = self._simulate_append(path, rule)
         if missing := [runtime for runtime in required if runtime not in loading_runtimes]:
+            names = self._format_runtimes(missing)
             if missing == required:
-                raise ThreadkeeperError(f"{', '.join(missing)} would not load the rule from {path}; omit --to")
+                raise ThreadkeeperError(f"{names.en} would not load the rule from {path}; omit --to")
             self._notices.append(
                 Text(
-                    f"{', '.join(missing)} will not load the rule from this file.",
-                    f"{'、'.join(missing)} 不会从这个文件加载该规则。",
+                    f"{names.en} will not load the rule from this file.",
+                    f"{names.zh} 不会从这个文件加载该规则。",
                 )
             )
 
@@ -152,18 +163,19 @@ class LessonWriter:
             options.append((remaining, edits, path, target_scope))
             if not remaining:
                 break
+        names = self._format_runtimes(required)
         if not options:
             details = f" ({'; '.join(causes)})" if causes else ""
             raise ThreadkeeperError(
-                f"no {scope} file of {', '.join(required)} can hold the rule{details}; "
+                f"no {scope} file of {names.en} can hold the rule{details}; "
                 "shorten the file, or choose another with --scope or --to"
             )
         remaining, self._edits, path, target_scope = min(options, key=lambda option: len(option[0]))
         if target_scope != scope:
             self._notices.append(
                 Text(
-                    f"No private project file would load in {', '.join(required)}, so this uses the team's file.",
-                    f"{'、'.join(required)} 不会加载项目的私有文件，所以改用团队共用的文件。",
+                    f"No private project file would load in {names.en}, so this uses the team's file.",
+                    f"{names.zh} 不会加载项目的私有文件，所以改用团队共用的文件。",
                 )
             )
         elif scope == "project" and run_git(self._editor.snapshot.project, "ls-files", "--", path):

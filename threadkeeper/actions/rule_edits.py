@@ -25,6 +25,7 @@ class LoadedLine(NamedTuple):
     path: str
     text: str
     is_scoped: bool
+    is_owner_only: bool
 
 
 class RuleEditor:
@@ -84,9 +85,10 @@ class RuleEditor:
                     return workspace
         return None
 
-    def simulate_edits(self, edits: dict[str, FileEdit]) -> dict[str, set[str]]:
+    def simulate_edits(self, edits: dict[str, FileEdit], *, is_group: bool = False) -> dict[str, set[str]]:
         """Return, for each edited path, the runtimes that would always load the lines added to it.
 
+        With `is_group`, the lines must also load in a group chat.
         Raise ThreadkeeperError if a line that `edits` leave in place would stop loading.
         """
         lines = self._collect_loaded_lines(edits)
@@ -95,16 +97,19 @@ class RuleEditor:
             if line.path not in edits or line.text in texts_after[line.path]:
                 targets = ", ".join(edit.path for edit in edits.values())
                 raise ThreadkeeperError(f"after a write to {targets}, {line.runtime} would not load all of {line.path}")
+        unconditional = {
+            (line.runtime, line.path, line.text)
+            for line in lines
+            if line.launch_directory == self.snapshot.workspace
+            and not (line.is_scoped or (is_group and line.is_owner_only))
+        }
         runtimes_by_path = {}
         for path, edit in edits.items():
             added_texts = texts_after[path] - _collect_line_texts(edit.before)
             runtimes_by_path[path] = {
                 runtime
                 for runtime, _ in self._launches
-                if added_texts
-                and all(
-                    LoadedLine(runtime, self.snapshot.workspace, path, text, False) in lines for text in added_texts
-                )
+                if added_texts and all((runtime, path, text) in unconditional for text in added_texts)
             }
         return runtimes_by_path
 
@@ -117,7 +122,7 @@ class RuleEditor:
                 path, is_scoped = os.path.realpath(file.path), bool(file.path_scopes) or file.is_on_demand
                 for number, text in enumerate(io.StringIO(file.text, newline=None), 1):
                     if text.strip() and not any(first <= number <= last for first, last in file.unloaded_ranges):
-                        lines.add(LoadedLine(runtime, directory, path, text.strip(), is_scoped))
+                        lines.add(LoadedLine(runtime, directory, path, text.strip(), is_scoped, file.is_owner_only))
         return lines
 
     def _require_safe_target(self, path: str, resolved: str) -> None:

@@ -26,7 +26,7 @@ def command() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def list_command(as_json: bool) -> None:
     """List the archives with their sizes, newest first."""
-    with open_context() as context:
+    with open_context(is_read_only=True) as context:
         archives = _list_visible_archives(context)
     if as_json:
         print_json({"archives": list(map(_convert_archive, archives))})
@@ -57,7 +57,7 @@ def search_command(words: tuple[str, ...], reference: str | None, limit: int, as
     """Print the redacted excerpts that contain the exact text QUERY, in any case."""
     if not (query := " ".join(words).strip()):
         raise click.UsageError("QUERY is empty")
-    with open_context() as context:
+    with open_context(is_read_only=True) as context:
         archives = [item for item in _list_visible_archives(context) if not context.config.is_excluded(item.workspace)]
         if reference:
             lineage = context.thread_records.get_lineage(_find_archive(archives, reference).thread_id)
@@ -98,7 +98,7 @@ def restore_command(reference: str, output_directory: str | None, dry_run: bool,
 
     ARCHIVE is an archive's ID or a thread's ID.
     """
-    with open_context() as context:
+    with open_context(is_read_only=dry_run) as context:
         recover_before_planning(context, dry_run=dry_run)
         archive = _find_archive(_list_visible_archives(context), reference)
         change_set = plan_restore(archive, output_directory and os.path.abspath(os.path.expanduser(output_directory)))

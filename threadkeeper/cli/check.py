@@ -19,6 +19,7 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.memory.backlog import MemoryBacklog, measure_backlog
 from threadkeeper.pipeline.threads.indexing import count_skipped_records
 from threadkeeper.pipeline.threads.loading import load_threads
+from threadkeeper.storage.read_only import is_storage_writable
 
 EXIT_WARNINGS = 1
 EXIT_INCOMPLETE = 3
@@ -51,7 +52,7 @@ def command(
     """
     if not (no_model or as_json):
         _offer_model_once()
-    with open_context(use_model=not no_model) as context:
+    with open_context(use_model=not no_model, is_read_only=True) as context:
         if not (wait or as_json or instructions_only):
             context.set_deadline(time.monotonic() + TIME_BUDGET_SECONDS)
         check_workspaces = check_instruction_files if instructions_only else run_check
@@ -68,7 +69,7 @@ def command(
             _print_result(context, result, show_hints=show_hints)
             if backlog.thread_count and context.inference:
                 print_text(backlog.format_summary(), dim=True)
-        for snapshot in result.snapshots if result.has_pending_work else ():
+        for snapshot in result.snapshots if result.has_pending_work and is_storage_writable() else ():
             context.jobs.enqueue_job("check", {"workspace": snapshot.workspace})
         _report_incomplete_result(result)
     if any(finding.severity == "warning" for finding in result.findings):
@@ -79,7 +80,7 @@ def command(
 
 def _offer_model_once() -> None:
     marker_path = get_cache_path("model-declined")
-    if sys.stdin.isatty() and sys.stderr.isatty() and not marker_path.exists():
+    if sys.stdin.isatty() and sys.stderr.isatty() and not marker_path.exists() and is_storage_writable():
         from threadkeeper.cli.model import offer_download
 
         if not offer_download():
@@ -167,7 +168,17 @@ def _report_incomplete_result(result: CheckResult) -> None:
             ),
             err=True,
         )
-    if result.has_pending_work:
+    if result.has_pending_work and not is_storage_writable():
+        print_text(
+            Text(
+                "Incomplete: the rest cannot be finished in the background, because threadkeeper's directories are "
+                "not writable. Pass --wait, or run `threadkeeper check` outside the sandbox.",
+                "结果不完整：threadkeeper 的目录不可写，其余部分无法在后台处理。请加上 --wait，"
+                "或者在沙箱外运行 `threadkeeper check`。",
+            ),
+            err=True,
+        )
+    elif result.has_pending_work:
         print_text(
             Text(
                 "Incomplete: the newest messages were checked, and the rest is being finished in the background. "

@@ -60,7 +60,7 @@ def command(
     if finding_id is None and not (dry_run or is_interactive()):
         raise click.UsageError("without a terminal, give a finding ID from `threadkeeper check`, and --yes")
     workspace = find_workspace_root(os.getcwd())
-    with open_context() as context:
+    with open_context(is_read_only=dry_run) as context:
         recover_before_planning(context, dry_run=dry_run)
         if finding_id is None:
             _step_through_warnings(context, workspace, dry_run=dry_run)

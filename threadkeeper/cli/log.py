@@ -21,7 +21,7 @@ from threadkeeper.storage.journal import JournalEntry
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(list_all: bool, limit: int, show_diff: bool, as_json: bool) -> None:
     """List the changes that threadkeeper made in this workspace, newest first."""
-    with open_context() as context:
+    with open_context(is_read_only=True) as context:
         viewer = context.viewer
         entries = context.journal.list_entries(None if list_all else find_workspace_root(os.getcwd()))
         entries = [entry for entry in entries if viewer.can_read(entry.principal, entry.thread_id)][:limit]

@@ -13,6 +13,7 @@ import msgspec
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.formatting import Text, escape_control_characters, escape_json_control_characters
 from threadkeeper.pipeline.context import Context, ProgressReporter
+from threadkeeper.storage.read_only import tolerate_read_only_storage
 from threadkeeper.storage.recovery import contain_failure
 
 if TYPE_CHECKING:
@@ -82,13 +83,17 @@ class TerminalProgress(ProgressReporter):
 
 
 @contextlib.contextmanager
-def open_context(*, use_model: bool = True) -> Iterator[Context]:
-    """Yield a command's context, with a progress bar on a terminal. Report skipped inputs on stderr at the end."""
+def open_context(*, use_model: bool = True, is_read_only: bool = False) -> Iterator[Context]:
+    """Yield a command's context, with a progress bar on a terminal. Report skipped inputs on stderr at the end.
+
+    A command that `is_read_only` changes nothing on request, and so also runs if it cannot store what it computes.
+    """
     progress = TerminalProgress()
     context = Context(use_model=use_model, progress=progress if sys.stderr.isatty() else None)
     click.get_current_context().obj = context  # `get_language` shares its parsed config.
     try:
-        yield context
+        with tolerate_read_only_storage() if is_read_only else contextlib.nullcontext():
+            yield context
     finally:
         progress.close()
         if "jobs" in vars(context):

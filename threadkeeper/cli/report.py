@@ -33,7 +33,7 @@ def command(
     path = (output_path or get_report_path()).absolute()
     if path.exists() and (not path.is_file() or not SIGNATURE.encode().startswith(_read_start(path, len(SIGNATURE)))):
         raise ThreadkeeperError(f"{path} exists and is not a threadkeeper report; choose another --output")
-    with open_context(use_model=not no_model) as context:
+    with open_context(use_model=not no_model, is_read_only=True) as context:
         workspaces = select_workspaces(context, (directory,) if directory else (), include_all=report_all)
         page = render_page(collect_content(context, workspaces), get_language())
     write_file_atomically(str(path), page.encode())

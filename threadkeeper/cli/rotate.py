@@ -54,7 +54,7 @@ def command(
             print_text(Text(f"Lesson {lesson.finding_id}: {lesson.text}", f"约定 {lesson.finding_id}：{lesson.text}"))
         return _ask_lessons(lessons) if can_ask and not finding_ids else _find_lessons(lessons, finding_ids)
 
-    with open_context() as context:
+    with open_context(is_read_only=dry_run) as context:
         recover_before_planning(context, dry_run=dry_run)
         thread = _select_thread(context, reference)
         change_set = plan_rotation(

@@ -39,7 +39,7 @@ _CHINESE_DETAILS = {
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(finding_id: str, as_json: bool) -> None:
     """Print a finding in full, with all its evidence."""
-    with open_context() as context:
+    with open_context(is_read_only=True) as context:
         [finding] = resolve_findings(context, [finding_id], find_workspace_root(os.getcwd()))
         if as_json:
             print_json(convert_finding_to_json(finding))

@@ -38,7 +38,7 @@ _AGE_UNITS = ((Text("d", "天"), SECONDS_PER_DAY), (Text("h", "小时"), 3600), 
 def command(directory: str, include_all: bool, as_json: bool) -> None:
     """List threads with their size, context tokens and compactions."""
     workspace = None if include_all else find_workspace_root(directory)
-    with open_context(use_model=False) as context:
+    with open_context(use_model=False, is_read_only=True) as context:
         threads = load_threads(context, None if workspace is None else [workspace], with_thresholds=False)
         threads = [thread for thread in threads if context.viewer.can_read(thread.principal, thread.id)]
         backlog = measure_backlog(context, threads)

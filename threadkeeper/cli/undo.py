@@ -20,7 +20,7 @@ def command(change_id: int | None, dry_run: bool, yes: bool) -> None:
     Without CHANGE, revert your newest change in this workspace; repeat it to step back. Later edits to other lines
     are kept. `threadkeeper log` lists the change numbers.
     """
-    with open_context() as context:
+    with open_context(is_read_only=dry_run) as context:
         entry = select_change_to_undo(context, find_workspace_root(os.getcwd()), change_id)
         print_text(
             Text(f"Undo change {entry.id}: {entry.summary.en}", f"撤销改动 {entry.id}：{entry.summary.zh}"), bold=True

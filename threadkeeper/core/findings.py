@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from threadkeeper.core.formatting import Text
-from threadkeeper.core.instructions import Scope, Statement
+from threadkeeper.core.instructions import LineRange, Scope, Statement
 from threadkeeper.core.redaction import redact_secrets
 
 type Severity = Literal["warning", "hint"]
@@ -53,6 +53,16 @@ class RemoveStatement(Struct, frozen=True, tag=True, kw_only=True):
     """The statement to delete. None if the user must choose."""
 
 
+class RemoveCopies(Struct, frozen=True, tag=True, kw_only=True):
+    """Delete the inclusive line ranges `copies`, each of which repeats the range `original` of the same file."""
+
+    path: str
+    original: LineRange
+    copies: tuple[LineRange, ...]
+    checksum: str
+    """`compute_range_checksum` of `original` and `copies`."""
+
+
 class ReplaceText(Struct, frozen=True, tag=True, kw_only=True):
     """Replace `old_text` with `new_text` on one line of a file."""
 
@@ -71,6 +81,8 @@ class PersistLesson(Struct, frozen=True, tag=True, kw_only=True):
     scope: Scope = "project"
     replaces: Statement | None = None
     """The rule that the lesson overturns."""
+    is_group: bool = False
+    """It was said in a group chat, so it must go to a file that loads there."""
 
 
 class RotateThread(Struct, frozen=True, tag=True, kw_only=True):
@@ -78,7 +90,7 @@ class RotateThread(Struct, frozen=True, tag=True, kw_only=True):
     thread_id: str
 
 
-type Fix = RemoveStatement | ReplaceText | PersistLesson | RotateThread
+type Fix = RemoveStatement | RemoveCopies | ReplaceText | PersistLesson | RotateThread
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -120,6 +132,12 @@ def compute_short_id(*identity: str) -> str:
         number, index = divmod(number, len(alphabet))
         characters.append(alphabet[index])
     return "".join(characters)
+
+
+def compute_range_checksum(text: str, *line_ranges: LineRange) -> str:
+    lines = text.split("\n")
+    content = "\0".join("\n".join(lines[first - 1 : last]) for first, last in line_ranges)
+    return hashlib.blake2b(content.encode(), digest_size=16).hexdigest()
 
 
 def format_fix_command(finding: Finding, keep: int | None = None) -> str | None:

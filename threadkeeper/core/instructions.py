@@ -14,6 +14,9 @@ type Scope = Literal["project", "user", "team"]
 """Where `fix` persists a lesson."""
 SCOPES: tuple[Scope, ...] = get_args(Scope.__value__)
 
+type LineRange = tuple[int, int]
+"""The first and the last line."""
+
 type StatementForm = Literal["paragraph", "item", "step", "row", "command"]
 """`step` is an item of a numbered list, and `command` is a line of a code block."""
 
@@ -21,7 +24,7 @@ type StatementForm = Literal["paragraph", "item", "step", "row", "command"]
 class InstructionFile(Struct, frozen=True, kw_only=True):
     path: str
     text: str
-    """The whole file, with its own line endings and without a BOM."""
+    """The whole file as `decode_text` returns it: without a BOM, and with LF or CRLF line endings."""
     layer: Layer
     runtimes: tuple[str, ...]
     """The runtimes and editors that load it."""

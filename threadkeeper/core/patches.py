@@ -5,7 +5,7 @@ import difflib
 from threadkeeper.core.errors import ConflictError
 from threadkeeper.core.formatting import Text
 from threadkeeper.core.redaction import redact_secrets
-from threadkeeper.core.text_files import FileEdit
+from threadkeeper.core.text_files import FileEdit, convert_lone_cr
 
 _NO_NEWLINE_MARKER = "\n\\ No newline at end of file\n"
 
@@ -53,7 +53,7 @@ def apply_inverse_patch(edit: FileEdit, current: bytes | None) -> bytes | None:
 
 
 def _split_display_lines(content: bytes | None) -> list[str]:
-    text = redact_secrets((content or b"").decode("utf-8-sig", "replace").replace("\r\n", "\n"))
+    text = redact_secrets(convert_lone_cr((content or b"").decode("utf-8-sig", "replace")).replace("\r\n", "\n"))
     *terminated, last = text.split("\n")
     return [f"{line}\n" for line in terminated] + ([last] if last else [])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _SENTENCE_END_PATTERN = re.compile(
+    r"(?=[。！？.!?\n`])(?:"  # This spares most positions the lookbehinds.
     r"[。！？]+[”’」』）)*]*"
     r"|(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\b[DM]r)(?<!\bMs)(?<!\bMrs)(?<!\bProf)"
     r"(?<!^\d)(?<!^\d\d)(?<!^[ \t]\d)(?<![:：;；][ \t]\d)"
@@ -12,7 +13,7 @@ _SENTENCE_END_PATTERN = re.compile(
     r"(?!(?<=\b(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sep|Oct|Nov|Dec))\. \d|(?<=\bSept)\. \d)[.!?]+[\"'”’)*]*(?=\s)"
     r"|(?<=[\u4e00-\u9fff])[!?]+"
     r"|\n"
-    r"|(?P<code>`[^`\n]{1,200}`)",
+    r"|(?P<code>`[^`\n]{1,200}`))",
     re.MULTILINE,
 )
 

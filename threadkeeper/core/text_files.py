@@ -1,7 +1,9 @@
 """Reading users' text files, and describing edits to them."""
 
 import codecs
+import io
 import os
+import re
 import stat
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +15,7 @@ from threadkeeper.core.formatting import Text
 from threadkeeper.core.network_paths import has_remote_link
 
 MAX_TEXT_FILE_BYTES = 4 * 1024 * 1024
+_LONE_CR_PATTERN = re.compile(r"\r(?!\n)")
 
 
 class FileEdit(Struct, frozen=True):
@@ -46,11 +49,11 @@ def read_file_bytes(path: str, max_bytes: int = MAX_TEXT_FILE_BYTES) -> bytes | 
 
 
 def decode_text(path: str, content: bytes) -> str:
-    """Return `content` without its BOM and with its own line endings."""
+    """Return `content` without its BOM, and with LF for each lone CR. `build_text_edit` restores both."""
     try:
-        return content.decode("utf-8-sig")
+        return convert_lone_cr(content.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = len(error.object[: error.start + 1].splitlines())
         raise UnreadableFileError(
             path,
             Text(
@@ -60,14 +63,41 @@ def decode_text(path: str, content: bytes) -> str:
         ) from error
 
 
+def convert_lone_cr(text: str) -> str:
+    """Return `text` with LF for each CR that no LF follows. Every offset stays valid."""
+    return _LONE_CR_PATTERN.sub("\n", text)
+
+
 def detect_newline(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 
 def build_text_edit(path: str, before: bytes | None, text: str) -> FileEdit:
-    """Return the edit that replaces the content `before` with `text` and keeps its BOM."""
+    """Return the edit that replaces the content `before` with `text`, and keeps its BOM and its lone CRs."""
     prefix = codecs.BOM_UTF8 if before and before.startswith(codecs.BOM_UTF8) else b""
-    return FileEdit(path, before, prefix + text.encode())
+    return FileEdit(path, before, prefix + _restore_lone_cr((before or b"").decode("utf-8-sig"), text).encode())
+
+
+def _restore_lone_cr(original: str, text: str) -> str:
+    """Give each unchanged line of `text` its ending in `original`, and each new line a lone CR if most lines do."""
+    cr_count, lf_count = len(_LONE_CR_PATTERN.findall(original)), original.count("\n")
+    if not cr_count:
+        return text
+    if not lf_count:
+        return text.replace("\r\n", "\n").replace("\n", "\r")
+    import difflib
+
+    old_lines, lines = (io.StringIO(item, newline="").readlines() for item in (original, text))
+    matcher = difflib.SequenceMatcher(None, list(map(convert_lone_cr, old_lines)), lines, autojunk=False)
+    blocks = matcher.get_matching_blocks()
+    if cr_count > lf_count:
+        lines = [re.sub(r"\r?\n", "\r", line) for line in lines]
+    for old_start, start, size in blocks:
+        lines[start : start + size] = old_lines[old_start : old_start + size]
+    for index in range(1, len(lines)):
+        if lines[index] == "\n" and lines[index - 1].endswith("\r"):
+            lines[index] = "\r"  # The two endings would merge into one CRLF.
+    return "".join(lines)
 
 
 class FileView:

@@ -3,22 +3,42 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from threadkeeper.core.findings import Finding, RemoveStatement, Severity
+from msgspec.structs import replace
+
+from threadkeeper.core.findings import (
+    Finding,
+    RemoveCopies,
+    RemoveStatement,
+    Severity,
+    compute_range_checksum,
+    compute_short_id,
+)
 from threadkeeper.core.formatting import Text
-from threadkeeper.core.instructions import covers_statement
+from threadkeeper.core.instructions import InstructionFile, LineRange, covers_statement
 from threadkeeper.core.paths import shorten_path
+from threadkeeper.detectors.pasted_blocks import PastedBlock, find_pasted_blocks
 from threadkeeper.detectors.rules import thresholds
 from threadkeeper.detectors.rules.pairs import RulePair
 from threadkeeper.detectors.rules.reporting import build_rule_finding, format_location, holds_another_rule
 from threadkeeper.detectors.rules.rule import Rule
 
 
-def detect_duplicate_rules(workspace: str, pairs: Iterable[RulePair]) -> list[Finding]:
-    pairs_by_paths = defaultdict(list)
-    for pair in pairs:
-        if pair.relation == "duplicate":
-            pairs_by_paths[pair.first.statement.path, pair.second.statement.path].append(pair)
+def detect_duplicate_rules(
+    workspace: str, files: Iterable[InstructionFile], pairs: Iterable[RulePair]
+) -> list[Finding]:
+    duplicates = [pair for pair in pairs if pair.relation == "duplicate"]
     findings = []
+    for file in files:
+        blocks = find_pasted_blocks(file, duplicates)
+        findings += [
+            _report_pasted_block(workspace, file, [block for block in blocks if block.original == original])
+            for original in dict.fromkeys(block.original for block in blocks)
+        ]
+        for block in blocks:
+            duplicates = [pair for pair in duplicates if not _has_rule_in_range(pair, file.path, block.copy)]
+    pairs_by_paths = defaultdict(list)
+    for pair in duplicates:
+        pairs_by_paths[pair.first.statement.path, pair.second.statement.path].append(pair)
     single_pairs = []
     for (first_path, second_path), path_pairs in pairs_by_paths.items():
         copied_count = len({pair.second.exact_key for pair in path_pairs})
@@ -27,6 +47,33 @@ def detect_duplicate_rules(workspace: str, pairs: Iterable[RulePair]) -> list[Fi
         else:
             single_pairs += path_pairs
     return findings + [_report_group(workspace, *group) for group in _group_pairs(single_pairs)]
+
+
+def _has_rule_in_range(pair: RulePair, path: str, lines: LineRange) -> bool:
+    statements = (pair.first.statement, pair.second.statement)
+    return any(statement.path == path and lines[0] <= statement.line <= lines[1] for statement in statements)
+
+
+def _report_pasted_block(workspace: str, file: InstructionFile, blocks: Sequence[PastedBlock]) -> Finding:
+    """`blocks` are the copies of one original."""
+    original, copies = blocks[0].original, tuple(block.copy for block in blocks)
+    path = shorten_path(file.path, workspace)
+    one, other = (", ".join(f"{first}-{last}" for first, last in ranges) for ranges in (copies, [original]))
+    message = Text(f"Lines {one} of {path} repeat lines {other}.", f"{path} 的第 {one} 行与第 {other} 行重复。")
+    checksum = compute_range_checksum(file.text, original, *copies)
+    fix = RemoveCopies(path=file.path, original=original, copies=copies, checksum=checksum)
+    pair, further_rules = blocks[0].pairs[0], [block.pairs[0].second for block in blocks[1:]]
+    finding = build_rule_finding(
+        "duplicate-rule",
+        "warning",
+        workspace,
+        [pair.second, pair.first],
+        message,
+        fix=fix,
+        related_rules=further_rules,
+    )
+    # A lone repetition of the first rule is another finding.
+    return replace(finding, id=compute_short_id("pasted-block", finding.id, blocks[0].pairs[-1].first.text))
 
 
 def _group_pairs(pairs: Iterable[RulePair]) -> list[tuple[Severity, list[Rule]]]:

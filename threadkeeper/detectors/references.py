@@ -28,6 +28,8 @@ _COMMANDS: dict[ReferenceKind, str] = {
 }
 _CODE_SPAN = r"`([^`\n]+)`"
 _PATH = r"(?<![A-Za-z0-9_@.:/~$*{}<>\\=+-])(?:@[A-Za-z]+/|[A-Za-z0-9_.])[A-Za-z0-9_.@+/\[\]-]*+(?![*{<$])"
+_NAME_TRIGGER = r"/|\.[\w`.-]|npm |yarn |bun |make "
+"""Every name contains it, and most statements do not."""
 _NOT_CURRENT = (
     r"(?i)\b(?:removed|deleted|renamed|moved|retired|deprecated|obsolete|replace[sd]|superseded|dropped|archived|gone"
     r"|no longer|used to|former(?:ly)?|previously|legacy|old|was|were|instead of|re-?(?:add|introduce|create)"
@@ -123,6 +125,8 @@ def _is_removable(statement: Statement, prose: str) -> bool:
 
 
 def _find_names(source: str, is_command: bool) -> Iterator[_Name]:
+    if not re.search(_NAME_TRIGGER, source):
+        return
     spans = [(0, len(source))] if is_command else [match.span(1) for match in re.finditer(_CODE_SPAN, source)]
     if len(source) > MAX_SOURCE_CHARACTERS or (is_command and re.search(r"(?:^|\s)cd (?!\.\s)", source)):
         return

@@ -108,7 +108,8 @@ def _build_lesson(family: list[Commitment], assessment: Assessment) -> PersistLe
         claims = tuple(claim for index, claim in enumerate(occurrence.claims) if index not in assessment.stated_claims)
         text = format_lesson(claims, "")
     # A private file does not load in a group chat.
-    scope: Scope = "user" if len(family) > 1 else "team" if family[0].occurrences[-1].is_group else "project"
+    is_group = any(item.is_group for item in family[0].occurrences)
+    scope: Scope = "user" if len(family) > 1 else "team" if is_group else "project"
     rule = assessment.contradicting_rule if assessment.is_rule_older else None
     replaceable_layers = ("user", "project", "local", "memory") if scope == "user" else ("project", "local", "memory")
     return PersistLesson(
@@ -117,6 +118,7 @@ def _build_lesson(family: list[Commitment], assessment: Assessment) -> PersistLe
         runtimes=assessment.missing_runtimes,
         scope=scope,
         replaces=rule if rule and rule.layer in replaceable_layers else None,
+        is_group=is_group,
     )
 
 

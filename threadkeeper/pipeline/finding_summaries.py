@@ -2,8 +2,9 @@
 
 import re
 
-from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement, RotateThread
+from threadkeeper.core.findings import Finding, PersistLesson, RemoveCopies, RemoveStatement, RotateThread
 from threadkeeper.core.formatting import Text
+from threadkeeper.core.instructions import LineRange
 from threadkeeper.core.paths import shorten_path
 
 MAX_PATH_LENGTH = 80
@@ -40,17 +41,25 @@ def summarize_finding(finding: Finding) -> Text:
     match finding.fix:
         case RemoveStatement(statements=statements, outdated_index=int(index)):
             effect, target = _REMOVAL, statements[index]
+        case RemoveCopies():
+            effect = _REMOVAL
         case PersistLesson(replaces=old) if old:
             effect, target = _REPLACEMENT, old
         case PersistLesson(scope="user"):
             effect = _USER_SCOPE
     target_location = target and format_location(target.path, finding.workspace, target.line)
+    if isinstance(finding.fix, RemoveCopies):
+        target_location = format_line_ranges(finding.fix.path, finding.workspace, finding.fix.copies)
     english, chinese = (
         template.format(locations[0], locations[min(1, len(locations) - 1)], thread=thread[:THREAD_ID_PREFIX_LENGTH])
         + suffix.format(target_location)
         for template, suffix in zip(_TEMPLATES[finding.kind], effect, strict=True)
     )
     return Text(english, chinese)
+
+
+def format_line_ranges(path: str, workspace: str, line_ranges: tuple[LineRange, ...]) -> str:
+    return f"{format_location(path, workspace)}:{','.join(f'{first}-{last}' for first, last in line_ranges)}"
 
 
 def format_location(path: str, workspace: str, line: int | None = None) -> str:

@@ -61,8 +61,9 @@ def build_snapshot(
             present.append(runtime)
     runtimes = tuple(used or (runtime for runtime in present if runtime not in EDITOR_NAMES))
     config = context.get_workspace_config(workspace)
+    cache = None if files and files.list_edited_paths() else context.result_cache  # A simulated text is not stored.
     return WorkspaceSnapshot(
-        workspace, config, threads, runtimes, [*merged.files.values()], [*merged.problems.values()]
+        workspace, config, threads, runtimes, [*merged.files.values()], [*merged.problems.values()], cache
     )
 
 

@@ -7,7 +7,7 @@ import typing
 from collections.abc import Sequence
 
 from threadkeeper.core.file_signatures import are_files_unchanged, get_file_signature
-from threadkeeper.core.findings import Finding, PersistLesson, RemoveStatement, ReplaceText
+from threadkeeper.core.findings import Finding, PersistLesson, RemoveCopies, RemoveStatement, ReplaceText
 from threadkeeper.core.instructions import SCOPES
 from threadkeeper.core.text_files import FileView
 from threadkeeper.core.threads import ACTIVE_SECONDS, Thread
@@ -74,6 +74,8 @@ def compute_fix_fingerprint(finding: Finding) -> str:
             return compute_fingerprint(text, scope, old and (old.path, old.text))
         case RemoveStatement(statements=statements, outdated_index=index):
             return compute_fingerprint([(statement.path, statement.text) for statement in statements], index)
+        case RemoveCopies(path=path, checksum=checksum):
+            return compute_fingerprint(path, checksum)
         case ReplaceText(path=path, old_text=old_text, new_text=new_text):
             return compute_fingerprint(path, old_text, new_text)
         case rotation:

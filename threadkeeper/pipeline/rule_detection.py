@@ -1,5 +1,6 @@
 """Supplies the rule detectors with statements, the model and git history. Only a cache miss imports this module."""
 
+import time
 from datetime import date
 
 from threadkeeper.core.findings import Finding
@@ -15,14 +16,18 @@ from threadkeeper.pipeline.repository.rule_history import RuleHistory
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 
 
-def detect_rule_findings(context: Context, snapshot: WorkspaceSnapshot, today: date) -> tuple[list[Finding], bool]:
-    """Return the findings, and whether they are complete."""
+def detect_rule_findings(
+    context: Context, snapshot: WorkspaceSnapshot, today: date
+) -> tuple[list[Finding], bool, float]:
+    """Return the findings, whether they are complete, and the seconds that the comparison by wording took."""
     rules = select_rules(snapshot.statements, snapshot.files)
+    start_time = time.monotonic()
     expiries = find_expiries(rules, today)
     # An expired rule is one problem, even if it also contradicts the permanent rule that it suspended.
     expired_rules = {rule for expiry in expiries for rule in expiry.rules}
     finder = PairFinder([rule for rule in rules if rule not in expired_rules])
     pairs = finder.find_pairs_by_wording()
+    wording_seconds = time.monotonic() - start_time
     is_complete = True
     if context.inference:
         try:
@@ -36,6 +41,6 @@ def detect_rule_findings(context: Context, snapshot: WorkspaceSnapshot, today: d
     findings = [
         *detect_conflicts(snapshot.workspace, pairs, today, history.was_added_after),
         *detect_expired_rules(snapshot.workspace, expiries),
-        *detect_duplicate_rules(snapshot.workspace, pairs),
+        *detect_duplicate_rules(snapshot.workspace, snapshot.files, pairs),
     ]
-    return findings, is_complete
+    return findings, is_complete, wording_seconds

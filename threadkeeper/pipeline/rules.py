@@ -1,8 +1,11 @@
 """Runs the detectors of conflicting, superseded, duplicate and expired rules, and caches their findings."""
 
 import functools
+import math
+import time
 from collections.abc import Callable
 from datetime import date
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,12 +16,15 @@ from threadkeeper.pipeline.cached_statements import redact_statement, restore_st
 from threadkeeper.pipeline.context import Context
 from threadkeeper.pipeline.snapshot import WorkspaceSnapshot
 
+MIN_RESUME_FACTOR = 2
+"""An incomplete result is recomputed only if the remaining time is this multiple of its `preparation_seconds`."""
 
-class _IncompleteResultError(Exception):
-    """Carries findings that must not be cached, because some work is left."""
 
-    def __init__(self, findings: list[Finding]) -> None:
-        self.findings = findings
+class _RuleResult(NamedTuple):
+    findings: list[Finding]
+    is_complete: bool
+    preparation_seconds: float
+    """The duration of the stages before the model, which an attempt to complete the result repeats."""
 
 
 def collect_rule_findings(context: Context, snapshot: WorkspaceSnapshot) -> list[Finding]:
@@ -28,22 +34,24 @@ def collect_rule_findings(context: Context, snapshot: WorkspaceSnapshot) -> list
     today = date.fromtimestamp(context.now)
     model_version = context.inference.version if context.inference else None
 
-    def compute_findings() -> list[Finding]:
+    def update_result(previous: _RuleResult | None) -> _RuleResult:
+        if previous and previous.is_complete:
+            return previous
+        remaining_seconds = math.inf if context.deadline is None else context.deadline - time.monotonic()
+        if previous and remaining_seconds < MIN_RESUME_FACTOR * previous.preparation_seconds:
+            context.has_pending_work = True
+            return previous
         from threadkeeper.pipeline.rule_detection import detect_rule_findings
 
         with context.report_inference_progress(Text("Comparing rules", "正在比较规则")):
-            findings, is_complete = detect_rule_findings(context, snapshot, today)
-        if not is_complete:
-            raise _IncompleteResultError(findings)
-        return [_map_statements(finding, redact_statement) for finding in findings]
+            findings, is_complete, preparation_seconds = detect_rule_findings(context, snapshot, today)
+        redacted = [_map_statements(finding, redact_statement) for finding in findings]
+        return _RuleResult(redacted, is_complete, preparation_seconds)
 
     name = f"rules:{model_version is not None}:{snapshot.workspace}"
     inputs = (snapshot.fingerprint, today, model_version, context.config.anthropic)
-    try:
-        findings = context.result_cache.get_or_compute(name, inputs, list[Finding], compute_findings)
-    except _IncompleteResultError as error:
-        return error.findings
-    return [_map_statements(finding, functools.partial(restore_statement, snapshot)) for finding in findings]
+    result = context.result_cache.update_result(name, inputs, _RuleResult, update_result)
+    return [_map_statements(finding, functools.partial(restore_statement, snapshot)) for finding in result.findings]
 
 
 def _map_statements(finding: Finding, transform: Callable[[Statement], Statement]) -> Finding:

@@ -6,6 +6,8 @@ from threadkeeper.core.config import WorkspaceConfig
 from threadkeeper.core.instructions import InstructionFile, LoadProblem, Statement
 from threadkeeper.core.threads import Thread
 from threadkeeper.core.workspace import find_project_root
+from threadkeeper.pipeline.cached_statements import load_statements
+from threadkeeper.storage.result_cache import ResultCache, compute_fingerprint
 
 
 class WorkspaceSnapshot:
@@ -17,6 +19,7 @@ class WorkspaceSnapshot:
         runtimes: tuple[str, ...],
         files: list[InstructionFile],
         problems: list[LoadProblem],
+        cache: ResultCache | None = None,
     ) -> None:
         self.workspace = workspace
         self.project = find_project_root(workspace)
@@ -28,16 +31,13 @@ class WorkspaceSnapshot:
         self.files = files
         """Each instruction file once, in load order."""
         self.problems = problems
+        self._cache = cache
 
     @functools.cached_property
     def statements(self) -> list[Statement]:
-        from threadkeeper.core.markdown.statements import parse_statements
-
-        return [statement for file in self.files for statement in parse_statements(file)]
+        return [statement for file in self.files for statement in load_statements(file, self._cache)]
 
     @functools.cached_property
     def fingerprint(self) -> str:
         """A hash of `files`, for results that are cached until an instruction file changes."""
-        from threadkeeper.storage.result_cache import compute_fingerprint
-
         return compute_fingerprint(self.workspace, self.files)

@@ -16,6 +16,10 @@ from threadkeeper.core.directories import (
 )
 from threadkeeper.core.errors import DamagedDataError, StorageError
 
+TYPE_CHECKING = False  # Importing `typing` would slow every hook.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 BUSY_TIMEOUT_SECONDS = 30.0
 MIN_PAGE_BYTES = 512
 DATA, STATE, CACHE, CHECKSUMMED_CACHE = "data", "state", "cache", "checksummed cache"
@@ -33,6 +37,8 @@ _ENVIRONMENT_ERROR_CODES = (
 
 opened_databases: dict[str, tuple[str, tuple[str, ...]]] = {}
 """By path, the category and the migrations of each database that this process has opened. `recovery` examines them."""
+connect_copy: Callable[[str, float], Connection] | None = None
+"""While `read_only` sets it, it opens a temporary copy in place of each database, and no stored file is written."""
 
 
 class Connection(sqlite3.Connection):
@@ -65,7 +71,8 @@ def open_data_database(name: str, migrations: tuple[str, ...], timeout: float = 
     marker_path = os.path.join(get_data_directory(), ".initialized", name.removesuffix(".db"))
     is_initialized = os.path.exists(marker_path)
     if is_initialized and not os.path.exists(path):
-        _delete_files(marker_path)
+        if not connect_copy:
+            _delete_files(marker_path)
         is_initialized = False
     if is_initialized and not os.path.getsize(path) and os.path.exists(marker_path):
         raise DamagedDataError(path, "the file is empty")
@@ -75,7 +82,7 @@ def open_data_database(name: str, migrations: tuple[str, ...], timeout: float = 
         if is_environment_error(error):
             raise
         raise DamagedDataError(path, error) from error
-    if not is_initialized:
+    if not (is_initialized or connect_copy):
         _create_private_file(marker_path)
     return connection
 
@@ -166,11 +173,16 @@ def _open_resettable_database(path: str, category: str, migrations: tuple[str, .
 
 
 def _open_database(path: str, migrations: tuple[str, ...], timeout: float, synchronous: str) -> Connection:
-    _create_private_file(path)
+    if not connect_copy:
+        _create_private_file(path)
+    size_bytes = os.path.getsize(path) if os.path.exists(path) else 0
     # SQLite pads a partial last page with zeros, which can hide rows. With a journal, the page is being written.
-    if os.path.getsize(path) % MIN_PAGE_BYTES and not any(os.path.exists(path + name) for name in ("-wal", "-journal")):
+    if size_bytes % MIN_PAGE_BYTES and not any(os.path.exists(path + name) for name in ("-wal", "-journal")):
         raise sqlite3.DatabaseError("the file is truncated")
-    connection = sqlite3.connect(path, timeout=timeout, autocommit=True, factory=Connection)
+    if connect_copy:
+        connection = connect_copy(path, timeout)
+    else:
+        connection = sqlite3.connect(path, timeout=timeout, autocommit=True, factory=Connection)
     connection.path = path
     try:
         if _read_version(connection, migrations) < len(migrations):

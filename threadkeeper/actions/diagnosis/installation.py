@@ -16,7 +16,8 @@ from threadkeeper.core.paths import get_model_directory, get_user_config_path
 from threadkeeper.core.units import SECONDS_PER_DAY
 from threadkeeper.inference.model_files import DOWNLOAD_SIZE_BYTES, is_model_downloaded
 from threadkeeper.pipeline.context import Context
-from threadkeeper.pipeline.threads.loading import get_direct_chat_principals, load_threads
+from threadkeeper.pipeline.threads.loading import get_direct_chat_principals, remove_excluded_threads
+from threadkeeper.pipeline.threads.sources import list_runtime_threads
 from threadkeeper.runtimes.bridges.store import has_store_file, list_bridge_bookmarks
 from threadkeeper.runtimes.protocol import Diagnosis
 from threadkeeper.runtimes.registry import RUNTIME_NAMES, load_installation_module, load_threads_module
@@ -38,11 +39,12 @@ def collect_diagnoses(context: Context) -> Iterator[Diagnosis]:
         yield Diagnosis(
             "runtimes", "none found", f"Start one of {', '.join(RUNTIME_NAMES)}; then `threadkeeper install`."
         )
+    get_update_times = functools.cache(functools.partial(_load_update_times, context))
     examinations: dict[str, Callable[[Context], Iterator[Diagnosis]]] = {
         "storage": diagnose_storage,  # It comes first, because the others read what it repairs.
         "config": _diagnose_config,
         "threads": _diagnose_thread_directories,
-        **{runtime: functools.partial(_diagnose_runtime, runtime) for runtime in runtimes},
+        **{runtime: functools.partial(_diagnose_runtime, runtime, get_update_times) for runtime in runtimes},
         "bookmarks": _diagnose_bookmarks,
         "owners": _diagnose_owners,
         "model": _diagnose_model,
@@ -82,7 +84,15 @@ def _diagnose_thread_directories(_: Context) -> Iterator[Diagnosis]:
         yield Diagnosis("threads", f"none yet; searched {', '.join(directories)}")
 
 
-def _diagnose_runtime(runtime: str, context: Context) -> Iterator[Diagnosis]:
+def _load_update_times(context: Context) -> dict[str, float]:
+    """Return by runtime when its newest thread was written. That needs no statistics, so no transcript is scanned."""
+    threads = remove_excluded_threads(context, list_runtime_threads(context))
+    return {thread.runtime: thread.updated_at for thread in sorted(threads, key=lambda thread: thread.updated_at)}
+
+
+def _diagnose_runtime(
+    runtime: str, get_update_times: Callable[[], dict[str, float]], context: Context
+) -> Iterator[Diagnosis]:
     diagnoses = load_installation_module(runtime).diagnose_hooks()
     yield from diagnoses
     if any(diagnosis.repair for diagnosis in diagnoses):
@@ -92,11 +102,9 @@ def _diagnose_runtime(runtime: str, context: Context) -> Iterator[Diagnosis]:
     cutoff = called_at + MAX_TURN_SECONDS if called_at else installed_at
     result = f"last called {format_local_time(called_at)}" if called_at else "never called yet"
     repair = None
-    if isinstance(cutoff, float):
-        threads = [thread for thread in load_threads(context, None) if thread.runtime == runtime and thread.is_trusted]
-        if (updated_at := max((thread.updated_at for thread in threads), default=0)) > cutoff:
-            result += f", although a thread was written {format_local_time(updated_at)}"
-            repair = f"Restart {runtime}, approve the hooks if it asks, and make sure that it loads your user settings."
+    if isinstance(cutoff, float) and (updated_at := get_update_times().get(runtime, 0)) > cutoff:
+        result += f", although a thread was written {format_local_time(updated_at)}"
+        repair = f"Restart {runtime}, approve the hooks if it asks, and make sure that it loads your user settings."
     yield Diagnosis(f"{runtime} hook calls", result, repair)
 
 

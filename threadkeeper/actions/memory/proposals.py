@@ -80,6 +80,7 @@ def _plan_promotion(context: Context, workspace: str, note: Note, lessons: list[
         runtimes=tuple(dict.fromkeys(runtime for item in lessons for runtime in item.runtimes)),
         scope=lessons[0].scope,
         replaces=lessons[0].replaces,
+        is_group=any(item.is_group for item in lessons),
     )
     writer = LessonWriter(context, workspace, lesson.runtimes)
     writer.add_lesson(lesson)

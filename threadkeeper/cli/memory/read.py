@@ -47,7 +47,7 @@ def search_command(
     query = " ".join(words).encode(errors="replace").decode().strip()
     if not query:
         raise click.BadParameter("it is empty; `threadkeeper memory list` prints every note", param_hint="QUERY")
-    with open_context(use_model=not no_model) as context:
+    with open_context(use_model=not no_model, is_read_only=True) as context:
         results = search_notes(context, None if include_all else get_workspace(), query, limit)
         _require_readable_notes(context, include_all=include_all)
         results = limit_to_budget(results, budget or context.config.budgets.retrieval_tokens)
@@ -95,7 +95,7 @@ def _require_readable_notes(context: Context, *, include_all: bool) -> None:
 @_add_json_option
 def list_command(show_superseded: bool, include_all: bool, as_json: bool) -> None:
     """List the notes of this workspace and the profile. JSON includes the superseded ones."""
-    with open_context(use_model=False) as context:
+    with open_context(use_model=False, is_read_only=True) as context:
         projects = list_projects(context, None if include_all else get_workspace())
         notes_by_project = {project: list_visible_notes(context, project) for project in (*projects, PROFILE)}
     if as_json:
@@ -143,7 +143,7 @@ def show_command(note_id: str, as_json: bool) -> None:
     """Print a note or a profile entry with its sources."""
     from threadkeeper.memory.audit import REASONS
 
-    with open_context(use_model=False) as context:
+    with open_context(use_model=False, is_read_only=True) as context:
         note = find_note(context, get_workspace(), note_id)
     if as_json:
         print_json(convert_note_to_json(note))
@@ -175,7 +175,7 @@ def export_command(include_all: bool) -> None:
     """
     from threadkeeper.memory.export import build_training_example, is_verified
 
-    with open_context(use_model=False) as context:
+    with open_context(use_model=False, is_read_only=True) as context:
         owners = context.config.owner_names if identify_viewer(context).is_owner else (context.viewer.principal,)
         projects = list_projects(context, None if include_all else get_workspace())
         notes = [note for project in projects for note in list_visible_notes(context, project)]

@@ -8,12 +8,12 @@ import re
 
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.formatting import is_chinese_text
-from threadkeeper.core.instructions import InstructionFile, Statement
+from threadkeeper.core.instructions import InstructionFile, LineRange, Statement
 from threadkeeper.core.markdown.blocks import Document
 from threadkeeper.core.markdown.escaping import escape_rule
 from threadkeeper.core.markdown.insertion import generate_insertions, is_general_statement
 from threadkeeper.core.markdown.paragraphs import LABEL_PATTERN
-from threadkeeper.core.markdown.removal import generate_removals
+from threadkeeper.core.markdown.removal import delete_lines, generate_removals
 from threadkeeper.core.markdown.statements import normalize_title, read_statements
 
 _PLACEHOLDER = "Placeholder\ue000."
@@ -38,6 +38,15 @@ class _ParsedText:
             raise ConflictError(f"{statement.path}:{statement.line} has changed. Run `threadkeeper check` again.")
         return matches[0]
 
+    def delete_blocks(self, first_line: int, end_line: int) -> _ParsedText | None:
+        """Return the text without a 0-based, half-open line range, or None if another statement would change."""
+        remaining = [other for other in self.statements if not first_line < other.line <= end_line]
+        result = _ParsedText(delete_lines(self.document, first_line, end_line))
+        actual, expected = (
+            _summarize_statements(items, with_lead_ins=True) for items in (result.statements, remaining)
+        )
+        return result if actual == expected else None
+
 
 def remove_statement(text: str, statement: Statement) -> str:
     """Return `text` without `statement`, and without its bullet or line if nothing else is on it.
@@ -57,6 +66,23 @@ def remove_statement(text: str, statement: Statement) -> str:
     raise ThreadkeeperError(
         f"Removing {statement.path}:{statement.line} would change the text around it. Edit the file directly."
     )
+
+
+def remove_line_range(text: str, lines: LineRange) -> str:
+    """Return `text` without the blocks in `lines`, except the headings and lead-ins that later statements need."""
+    parsed = _ParsedText(text)
+    first_line, end_line = lines[0] - 1, lines[1]
+    if result := parsed.delete_blocks(first_line, end_line):
+        return result.text
+    for block in reversed(parsed.document.blocks):
+        if first_line <= block.first_line < end_line:
+            # A table's header includes the delimiter row.
+            parsed = parsed.delete_blocks(block.first_line, block.end_line + (block.kind == "header")) or parsed
+    if parsed.text == text:
+        raise ThreadkeeperError(
+            f"Removing lines {lines[0]}-{lines[1]} would change the text around them. Edit the file directly."
+        )
+    return parsed.text
 
 
 def replace_statement(text: str, statement: Statement, rule: str) -> str:

@@ -14,8 +14,8 @@ LABEL_PATTERN = re.compile(r"\*\*[^*\r\n]{1,60}(?:[:：]\*\*|\*\*[ \t]?[:：])[ 
 """A bold label that starts a paragraph, such as `**Backend**: `."""
 
 _INLINE_PATTERN = re.compile(
-    rf"(?P<code>{CODE_SPAN})|(?P<comment><!--(?:(?!<!--).){{0,2000}}?-->)"
-    r"|(?P<struck>~~(?=[^\s~]).{1,2000}?~~|<(?:del|s|strike)>[^<]{1,2000}</(?:del|s|strike)>)",
+    rf"(?=[`<~])(?:(?P<code>{CODE_SPAN})|(?P<comment><!--(?:(?!<!--).){{0,2000}}?-->)"
+    r"|(?P<struck>~~(?=[^\s~]).{1,2000}?~~|<(?:del|s|strike)>[^<]{1,2000}</(?:del|s|strike)>))",
     re.DOTALL,
 )
 _CHECKBOX_PATTERN = re.compile(r"\[[ xX]\][ \t]+")

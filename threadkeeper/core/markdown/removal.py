@@ -18,7 +18,7 @@ def generate_removals(document: Document, statement: Statement) -> Iterator[str]
     index = next(index for index, block in enumerate(document.blocks) if block.first_line + 1 == statement.block_line)
     block, text = document.blocks[index], document.text
     if block.kind != "paragraph":
-        yield _delete_lines(document, statement.line - 1, statement.end_line, keep_blank_lines=True)
+        yield delete_lines(document, statement.line - 1, statement.end_line, keep_blank_lines=True)
     elif _is_whole_paragraph(text, block, statement):
         yield from _remove_paragraph(document, index)
     else:
@@ -67,11 +67,11 @@ def _remove_paragraph(document: Document, index: int) -> Iterator[str]:
     item = block.item
     first_line = _find_status_comment_line(document, index)
     if item is None or item.first_line != block.first_line:
-        yield _delete_lines(document, first_line, block.end_line)
+        yield delete_lines(document, first_line, block.end_line)
         return
     children = [other for other in document.blocks[index + 1 :] if other.first_line < item.end_line]
     if not children:
-        yield _delete_lines(document, first_line, block.end_line)
+        yield delete_lines(document, first_line, block.end_line)
         # A numbered list that no longer starts at 1 needs a blank line before it.
         yield _splice_lines(document, first_line, block.end_line, _get_line_ending(document, block.first_line))
     elif children[0].item is item and children[0].kind == "paragraph" and children[0].spans:
@@ -103,7 +103,7 @@ def _measure_prefix(line: str) -> int:
     return len(line) - len(line.lstrip("> \t"))
 
 
-def _delete_lines(document: Document, first_line: int, end_line: int, *, keep_blank_lines: bool = False) -> str:
+def delete_lines(document: Document, first_line: int, end_line: int, *, keep_blank_lines: bool = False) -> str:
     """Delete a range of lines, and one adjacent blank line if the range had one, or the file's edge, on both sides."""
     text = document.text
     is_at_end = document.get_line_start(end_line) == len(text)

@@ -25,6 +25,7 @@ def read_line_commits(workspace: str, path: str) -> dict[str, LineCommit]:
     output = run_git(workspace, "blame", "--line-porcelain", "-w", "--no-textconv", "HEAD", "--", path)
     return {
         text: LineCommit(commit_id, float(authored_at), float(committed_at))
-        for commit_id, authored_at, committed_at, line in re.findall(_BLAME_ENTRY, output or "")
+        for commit_id, authored_at, committed_at, git_line in re.findall(_BLAME_ENTRY, output or "")
+        for line in git_line.split("\r")  # Git does not take a lone CR for a line ending.
         if (text := line.lstrip("\ufeff").strip())
     }

@@ -22,7 +22,7 @@ def load_threads(context: Context, workspaces: Sequence[str] | None, *, with_thr
     Without `with_thresholds`, the runtimes' settings are not read and `compaction_threshold` is unreliable.
     """
     all_threads = list_runtime_threads(context)
-    threads = _remove_excluded_threads(context, all_threads)
+    threads = remove_excluded_threads(context, all_threads)
     _assign_principals(context, threads)
     if workspaces is not None:
         projects = set(map(find_project_root, workspaces))
@@ -38,7 +38,8 @@ def load_threads(context: Context, workspaces: Sequence[str] | None, *, with_thr
 
 def get_direct_chat_principals(context: Context) -> dict[str, str]:
     """Return the sender of each direct chat that a runtime bookmarks itself, by the thread's ID."""
-    threads = (thread for thread in list_runtime_threads(context) if thread.bookmark_key and not thread.is_group)
+    listed_threads = context.listed_threads or list_runtime_threads(context)
+    threads = (thread for thread in listed_threads if thread.bookmark_key and not thread.is_group)
     return {item.id: item.principal for item in threads if item.principal not in (LOCAL_PRINCIPAL, UNKNOWN_PRINCIPAL)}
 
 
@@ -50,7 +51,7 @@ def collect_thread_findings(context: Context, snapshot: WorkspaceSnapshot) -> li
     return [*detect_thread_size(*arguments), *detect_compaction_cost(*arguments)]
 
 
-def _remove_excluded_threads(context: Context, threads: list[Thread]) -> list[Thread]:
+def remove_excluded_threads(context: Context, threads: list[Thread]) -> list[Thread]:
     """Also delete the messages that were indexed before a directory was excluded."""
     directories = {path for thread in threads for path in (thread.launch_directory, thread.workspace, thread.project)}
     excluded = set(filter(context.config.is_excluded, directories))

@@ -22,8 +22,11 @@ class RuntimeDatabase:
 
     def __init__(self, path: str) -> None:
         self.path = path
+        # A reader must create a missing WAL index, which a sandbox forbids. Without a WAL, no writer has the file open.
+        is_immutable = not os.access(os.path.dirname(path), os.W_OK) and not os.path.exists(f"{path}-wal")
+        uri = build_read_only_uri(path, is_immutable=is_immutable)
         try:
-            self.connection = sqlite3.connect(_build_uri(path), timeout=BUSY_TIMEOUT_SECONDS, uri=True)
+            self.connection = sqlite3.connect(uri, timeout=BUSY_TIMEOUT_SECONDS, uri=True)
         except sqlite3.Error as error:
             raise self._convert_error(error) from error
 
@@ -69,8 +72,6 @@ class RuntimeDatabase:
         return UnreadableFileError(self.path, f"the database cannot be read ({error}), so its threads were skipped")
 
 
-def _build_uri(path: str) -> str:
+def build_read_only_uri(path: str, *, is_immutable: bool) -> str:
     escaped = path.replace(os.sep, "/").replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    # A reader must create a missing WAL index, which a sandbox forbids. Without a WAL, no writer has the file open.
-    is_immutable = not os.access(os.path.dirname(path), os.W_OK) and not os.path.exists(f"{path}-wal")
     return f"file://{'' if escaped.startswith('/') else '/'}{escaped}?mode=ro{'&immutable=1' * is_immutable}"
