@@ -84,7 +84,7 @@ def _choose_owner(principals_by_thread: dict[str, str], calling_thread_id: str |
         print_text(
             Text(
                 "Ask the user which is theirs, then run: threadkeeper install --owner=PRINCIPAL --yes",
-                "确认哪一个是用户本人，然后运行：threadkeeper install --owner=ID --yes",
+                "找到所有者的 ID（智能体请先问用户），然后运行：threadkeeper install --owner=ID --yes",
             )
         )
         return []

@@ -14,7 +14,6 @@ from threadkeeper.pipeline.lookup import resolve_findings
 
 _CHINESE_SCOPES = {"project": "仅你在本项目", "user": "你的所有项目", "team": "团队共用"}
 _CHINESE_DETAILS = {
-    "lesson": "约定",
     "confidence": "置信度",
     "occurrence_count": "出现次数",
     "size_bytes": "大小（字节）",
@@ -31,7 +30,7 @@ _CHINESE_DETAILS = {
     "saved_tokens_per_turn": "每轮可节省的 token 数",
     "saved_usd_per_turn": "每轮可节省的费用（美元）",
 }
-"""The other details are identifiers, or facts that the finding's message states."""
+"""The other details are identifiers, or facts that the lines above them state."""
 
 
 @click.command("show")

@@ -32,9 +32,11 @@ def build_rotation_finding(
     price = find_price(thread.model)
     saved_usd = price.compute_cost(0, saved_tokens, 0) if price else None
     if saved_tokens >= MIN_SAVED_TOKENS:
-        cost = f" (${saved_usd:.2f})" if saved_usd and saved_usd >= 0.01 else ""
-        english = f"A new thread would save about {saved_tokens:,} tokens{cost} per turn."
-        sentences = [*sentences, Text(english, f"换新线程后，每轮约可节省 {saved_tokens:,} 个 token{cost}。")]
+        cost = (
+            Text(f" (${saved_usd:.2f})", f"（${saved_usd:.2f}）") if saved_usd and saved_usd >= 0.01 else Text("", "")
+        )
+        english = f"A new thread would save about {saved_tokens:,} tokens{cost.en} per turn."
+        sentences = [*sentences, Text(english, f"换新线程后，每轮约可节省 {saved_tokens:,} 个 token{cost.zh}。")]
     # The ID of an untrusted thread is the repository's text, which a notification must not relay.
     name = f" {thread.id[:SHORT_ID_LENGTH]}" if thread.is_trusted else ""
     body = join_sentences(*sentences)
@@ -43,7 +45,9 @@ def build_rotation_finding(
         kind=kind,
         severity=severity,
         workspace=thread.workspace,
-        message=Text(f"The {thread.runtime} thread{name} {body.en}", f"{thread.runtime} 线程{name} {body.zh}"),
+        message=Text(
+            f"The {thread.runtime} thread{name} {body.en}", f"{thread.runtime} 线程{name}{name and ' '}{body.zh}"
+        ),
         evidence=tuple(evidence),
         fix=RotateThread(runtime=thread.runtime, thread_id=thread.id),
         principal=thread.principal,

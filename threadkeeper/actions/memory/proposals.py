@@ -14,7 +14,7 @@ from threadkeeper.actions.persist import LessonWriter
 from threadkeeper.actions.rule_edits import RuleEditor
 from threadkeeper.core.errors import ThreadkeeperError
 from threadkeeper.core.findings import PersistLesson
-from threadkeeper.core.formatting import Text
+from threadkeeper.core.formatting import Text, is_chinese_text
 from threadkeeper.core.instructions import InstructionFile
 from threadkeeper.core.notes import Note
 from threadkeeper.core.paths import get_data_path, is_within, shorten_path
@@ -151,7 +151,8 @@ def _plan_move(context: Context, workspace: str, file: InstructionFile, sections
     def replace_sections(text: str) -> str:
         if text != file.text:
             raise ThreadkeeperError(f"{file.path} changed meanwhile; run `threadkeeper memory propose` again")
-        body = f"{newline}When this topic comes up, read `{pointer}`.{newline * 2}"
+        sentence = Text(f"When this topic comes up, read `{pointer}`.", f"涉及这个主题时，请阅读 `{pointer}`。")
+        body = newline + (sentence.zh if is_chinese_text(text) else sentence.en) + newline * 2
         edited = "".join(item.heading + (body if item in sections else item.body) for item in _split_sections(text))
         return edited if text.endswith("\n") else edited.removesuffix(newline)
 
