@@ -24,7 +24,7 @@ from training.sampling import has_direction
 from training.stages import load_stage_examples, run_stages
 
 _TRAINING_DIRECTORY = Path(__file__).parent
-_EMBEDDING_PAIR_COUNT = 1500
+_EMBEDDING_PAIR_COUNT = 4000
 _DIRECTORY_TYPE = click.Path(file_okay=False, path_type=Path)
 
 _logger = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from training.optimization import map_batches
 _EIGENVALUE_FLOOR = 0.1  # As a share of the mean eigenvalue.
 _TEMPERATURE = 0.07
 _LEARNING_RATE = 1e-3
-_STEP_COUNT = 60
+_STEP_COUNT = 100
 _BATCH_SIZE = 512
 
 

@@ -31,7 +31,7 @@ STAGES = (
     Stage(("durability_stage2.*", "pairs_stage2_chat.*", "pairs_stage2_rules.*", "real_passages_stage2.*"), 300),
     Stage((), step_count=140, base_rate=0.1),
     Stage((), step_count=820, base_rate=0.7),
-    Stage(("pairs_*", "real_*"), step_count=680),
+    Stage(("pairs_*", "real_*"), step_count=720),
     Stage(("*.tsv", "*.jsonl"), step_count=1200, base_rate=0.8),
     Stage((), step_count=1100, base_rate=0.6, final_learning_rate=0.0),
 )
