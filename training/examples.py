@@ -64,6 +64,10 @@ def _read_examples(tokenizer: Tokenizer, file_name: str, clones_directory: Path)
         for group, label, user_text, reply in _read_rows(file_name):
             for text, share in _label_written_inputs(user_text, reply, label).items():
                 yield _build_durability_example(tokenizer, text, share, group, is_real=False)
+    elif file_name.startswith("dated_"):
+        for group, label, heading, statement in _read_rows(file_name):
+            text = passages.format_dated_input(statement if heading == "-" else f"[{heading}] {statement}")
+            yield _build_durability_example(tokenizer, text, float(label), group, is_real=False)
     elif file_name.startswith("pairs_"):
         for group, relation, first, second in _read_rows(file_name):
             yield from _build_relation_examples(tokenizer, (first, second), relation, group, is_real=False)

@@ -32,8 +32,8 @@ STAGES = (
     Stage((), step_count=140, base_rate=0.1),
     Stage((), step_count=820, base_rate=0.7),
     Stage(("pairs_*", "real_*"), step_count=720),
-    Stage(("*.tsv", "*.jsonl"), step_count=1200, base_rate=0.8),
-    Stage((), step_count=1100, base_rate=0.6, final_learning_rate=0.0),
+    Stage(("durability_*",), step_count=1200, base_rate=0.8),
+    Stage(("*.tsv", "*.jsonl"), step_count=1100, base_rate=0.6, final_learning_rate=0.0),
 )
 
 

@@ -6,7 +6,11 @@ import pytest
 from training.public_text import DATA_DIRECTORY, list_repositories
 
 BENCHMARK_DIRECTORY = Path(__file__).parents[2] / "benchmarks" / "data"
-LABELS = {"durability": {"0", "1", "2"}, "pairs": {"same", "covers", "conflict", "compatible"}}
+LABELS = {
+    "dated": {"0", "1"},
+    "durability": {"0", "1", "2"},
+    "pairs": {"same", "covers", "conflict", "compatible"},
+}
 
 
 @pytest.mark.parametrize("path", sorted(DATA_DIRECTORY.glob("*.tsv")), ids=lambda path: path.name)

@@ -114,6 +114,11 @@ def format_exchange_input(user_text: str, reply: str) -> str | None:
     return f"Request: {request} Reply: {answer}" if request and answer else None
 
 
+def format_dated_input(contextual_text: str) -> str:
+    """Return the model's input for a statement with a date. It is durable if it still holds after that date."""
+    return f"Dated: {contextual_text}"
+
+
 def format_reply_input(user_text: str, sentence: str) -> str:
     """Return the model's input for `sentence` of a reply: the start of the user's prose, then the sentence."""
     passages = split_user_passages(user_text[:2000])
