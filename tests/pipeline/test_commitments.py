@@ -420,3 +420,10 @@ def test_an_objection_in_the_next_message_demotes_the_item(workspace, inference,
     thread.add_exchange(RULE)
     thread.add_exchange(message, reply)
     assert [finding.severity for finding in check_commitments(workspace, inference)] == [severity]
+
+
+def test_no_break_spaces_hide_no_claimed_save(workspace):
+    texts = (RULE, "I have saved this rule to memory.")
+    ClaudeCodeThread(workspace).add_exchange(*(text.replace(" ", "\u00a0") for text in texts))
+    (finding,) = check_commitments(workspace, None)
+    assert finding.details["lesson"] == RULE

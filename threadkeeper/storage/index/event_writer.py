@@ -124,14 +124,19 @@ def _sanitize_event(event: ThreadEvent) -> ThreadEvent | None:
     """Return None if no authored text remains. `build_file_write` has already redacted a FileWrite."""
     match event:
         case Message(role="user"):
-            text = redact_secrets(extract_authored_text(event.text))
+            text = redact_secrets(extract_authored_text(_normalize_spaces(event.text)))
         case Message() | Summary():
-            text = _remove_middle(redact_secrets(strip_injected_text(event.text)))
+            text = _remove_middle(redact_secrets(strip_injected_text(_normalize_spaces(event.text))))
         case TaskList():
             return TaskList(event.line, tuple(map(redact_secrets, event.done)), tuple(map(redact_secrets, event.open)))
         case _:
             return event
     return replace(event, text=text) if text else None
+
+
+def _normalize_spaces(text: str) -> str:
+    """Chat apps and some keyboards insert no-break spaces, which no phrase pattern expects."""
+    return text.replace("\u00a0", " ").replace("\u202f", " ")
 
 
 def _remove_middle(text: str) -> str:
