@@ -98,3 +98,13 @@ def test_cache_holds_no_secret_and_the_fix_keeps_the_exact_statement(workspace):
         (finding,) = collect_findings(workspace)
         assert finding.fix.statements[0].text == rule
     assert not any(token.encode() in path.read_bytes() for path in get_cache_path().glob("*.db*"))
+
+
+def test_large_rule_set_is_not_started_without_enough_time(workspace, monkeypatch):
+    monkeypatch.setattr("threadkeeper.pipeline.rules.CHARACTERS_PER_SECOND", 1)
+    write_rules(workspace, "- Use npm.\n- Use pnpm.\n")
+    for timeout, expected_count in [(10, 0), (10, 0), (60, 1), (0, 1)]:
+        context = Context()
+        context.set_deadline(time.monotonic() + timeout)
+        assert len(collect_findings(workspace, context)) == expected_count
+        assert context.has_pending_work == (expected_count == 0)
