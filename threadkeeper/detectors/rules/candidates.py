@@ -57,17 +57,17 @@ def _order_pair(rule: Rule, other: Rule) -> tuple[Rule, Rule]:
 
 def _find_term_neighbors(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Rule]]:
     postings = defaultdict(list)
-    for rule in rules:
+    for position, rule in enumerate(rules):
         for term in rule.terms:
-            postings[term].append(rule)
-    for rule in rules:
+            postings[term].append(position)
+    sizes = [len(rule.terms) for rule in rules]
+    for position, rule in enumerate(rules):
         lists = (postings[term] for term in rule.terms if len(postings[term]) <= thresholds.MAX_POSTING_COUNT)
         counts = Counter(itertools.chain.from_iterable(lists))
-        del counts[rule]
-        ranking = (
-            (count / (len(rule.terms) + len(other.terms)), -other.index, other) for other, count in counts.items()
-        )
-        yield from ((rule, other) for _, _, other in heapq.nlargest(thresholds.LEXICAL_NEIGHBOR_COUNT, ranking))
+        del counts[position]
+        size = sizes[position]
+        ranking = [(-count / (size + sizes[other]), other) for other, count in counts.items()]
+        yield from ((rule, rules[other]) for _, other in heapq.nsmallest(thresholds.LEXICAL_NEIGHBOR_COUNT, ranking))
 
 
 def _find_keyed_pairs(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Rule]]:

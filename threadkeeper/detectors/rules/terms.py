@@ -1,5 +1,6 @@
 """Reduces a statement to its content words and its numbers."""
 
+import functools
 import re
 
 _HAN = r"\u3040-\u30ff\u3400-\u9fff"
@@ -31,6 +32,7 @@ _CHINESE_DIGITS = {digit: value for value, digit in enumerate("零一二三四�
 _CHINESE_UNITS = {"十": 10, "百": 100, "千": 1000}
 
 
+@functools.lru_cache(maxsize=32_768)
 def normalize_text(text: str) -> str:
     """Return `text` case-folded, with its numbers in digits."""
     text = _THOUSANDS_SEPARATOR_PATTERN.sub("", text.casefold())
@@ -42,6 +44,7 @@ def extract_numbers(normalized_text: str) -> tuple[str, ...]:
     return tuple(number.lstrip("0") or "0" for number in _NUMBER_PATTERN.findall(normalized_text))
 
 
+@functools.lru_cache(maxsize=32_768)
 def extract_terms(normalized_text: str) -> tuple[str, ...]:
     """Return the stems of the content words, and overlapping pairs of Han characters, in order."""
     terms: list[str] = []

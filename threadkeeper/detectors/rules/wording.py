@@ -65,7 +65,8 @@ def rejects_used_name(rule: Rule, other: Rule) -> bool:
 def _is_proper_name(name: str, rule: Rule) -> bool:
     is_capitalized = re.search(rf"(?<=.)(?=[A-Z])(?i:{re.escape(name)})", rule.text) is not None
     is_literal = any(literal.startswith(name) for literal in rule.literals)
-    return is_capitalized or is_literal or not rule.text.isascii() or bool(CHOICES.find_members(name))
+    is_chinese_object = re.search(rf"用\s*(?i:{re.escape(name)})", rule.text) is not None
+    return is_capitalized or is_literal or is_chinese_object or bool(CHOICES.find_members(name))
 
 
 def _has_one_changed_number(first: Rule, second: Rule) -> bool:
