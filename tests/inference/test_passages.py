@@ -6,6 +6,7 @@ import pytest
 from threadkeeper.inference.passages import (
     PASSAGE_TOKEN_COUNT,
     estimate_token_count,
+    format_dated_input,
     format_exchange_input,
     format_reply_input,
     has_durability_cue,
@@ -142,3 +143,8 @@ def test_reply_input_starts_with_a_bounded_part_of_the_users_prose():
 )
 def test_durability_cue_matches_whole_words(text, expected):
     assert has_durability_cue(text) is expected
+
+
+def test_dated_input_does_not_depend_on_the_year():
+    assert format_dated_input("Port 20190 until 2019年3月") == format_dated_input("Port 20190 until 2031年3月")
+    assert "Port 20190" in format_dated_input("Port 20190 until 2019年3月")

@@ -15,6 +15,7 @@ _WIDE_CHARACTER_PATTERN = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uac00-\ud7af\
 _CLAUSE_END_PATTERN = re.compile(r"[，；、：]|[,;:](?=\s)")
 _WHITESPACE_PATTERN = re.compile(r"\s")
 _LETTER_PATTERN = re.compile(r"[^\W\d_]")
+_YEAR_PATTERN = re.compile(r"(?<!\d)20\d\d(?!\d)")
 _LINE_PATTERN = re.compile(r"[^\n]+")
 
 _BLOCK_OPENING_PATTERN = re.compile(
@@ -115,8 +116,11 @@ def format_exchange_input(user_text: str, reply: str) -> str | None:
 
 
 def format_dated_input(contextual_text: str) -> str:
-    """Return the model's input for a statement with a date. It is durable if it still holds after that date."""
-    return f"Dated: {contextual_text}"
+    """Return the model's input for a statement with a date. It is durable if it still holds after that date.
+
+    Every year becomes the same one, so that the result depends on the wording and not on the training data's years.
+    """
+    return f"Dated: {_YEAR_PATTERN.sub('2025', contextual_text)}"
 
 
 def format_reply_input(user_text: str, sentence: str) -> str:
