@@ -1,6 +1,6 @@
 """Measures the warnings of the rule detectors on labelled cases, or on public instruction files.
 
-Usage: THREADKEEPER_MODEL_DIR=DIRECTORY python -m benchmarks.accuracy_rules [--cases FILE | --clones DIRECTORY]
+Usage: THREADKEEPER_MODEL_DIR=DIRECTORY python -m benchmarks.accuracy_rules [--cases FILE | --files FILE --clones DIR]
 """
 
 import argparse
@@ -56,19 +56,34 @@ def score_cases(home: Path, *options: str, cases_path: Path = CASES_PATH) -> Sco
     return Scores(sum_by_group(results), len(orders), orders.count(False))
 
 
-def print_real_warnings(home: Path, clones_directory: Path, *options: str) -> None:
-    """Print each warning for review. The files have no labels, so the count is an upper bound on false warnings."""
-    sources = json.loads((DATA_DIRECTORY / "real_instruction_files.json").read_text(encoding="utf-8"))
-    texts = [read_repository_file(clones_directory, item["repo"], item["commit"], item["path"]) for item in sources]
-    workspaces = [create_workspace(home, f"file{index}", {"CLAUDE.md": text}) for index, text in enumerate(texts)]
+def print_real_warnings(home: Path, sources_path: Path, clones_directory: Path, *options: str) -> None:
+    """Print for review each warning about no planted line. Their count is an upper bound on false warnings."""
+    sources = json.loads(sources_path.read_text(encoding="utf-8"))
+    cases = [_build_real_case(source, clones_directory) for source in sources]
+    workspaces = [create_workspace(home, f"file{index}", case["files"]) for index, case in enumerate(cases)]
     warnings = _collect_rule_warnings(home, workspaces, *options)
-    for source, workspace in zip(sources, workspaces, strict=True):
+    total = Counts()
+    for source, case, workspace in zip(sources, cases, workspaces, strict=True):
+        total += count_matches(case["expect"], warnings[workspace], _is_match)
         for finding in warnings[workspace]:
-            print(f"{source['repo']} {source['path']}: {finding['kind']}")
-            for item in finding["evidence"]:
-                print(f"  {item['line']}: {item['quote']}")
-    line_count = sum(len(text.splitlines()) for text in texts)
-    print(f"{sum(map(len, warnings.values()))} warnings in {line_count} lines of {len(texts)} files")
+            if not any(_is_match(label, finding) for label in case["expect"]):
+                print(f"{source['repo']} {source['path']}: {finding['kind']}")
+                print(*(f"  {item['line']}: {item['quote']}" for item in finding["evidence"]), sep="\n")
+    line_count = sum(case["files"]["CLAUDE.md"].count("\n") for case in cases)
+    print(f"{total.false_positives} warnings in {line_count} lines of {len(cases)} files")
+    print(f"{total.true_positives} of {total.true_positives + total.false_negatives} planted lines found")
+
+
+def _build_real_case(source: Record, clones_directory: Path) -> Record:
+    """Append the source's model-written `planted` lines, each a conflict with or a duplicate of one real rule."""
+    text = read_repository_file(clones_directory, source["repo"], source["commit"], source["path"]).rstrip("\n") + "\n"
+    text += "\n## Notes\n\n" if "planted" in source else ""
+    labels = []
+    for item in source.get("planted", ()):
+        text += f"- {item['text']}\n"
+        locations = [{"file": "CLAUDE.md", "line": line} for line in (item["line"], text.count("\n"))]
+        labels.append({"kind": item["kind"], "at": locations})
+    return {"files": {"CLAUDE.md": text}, "expect": labels}
 
 
 def _collect_rule_warnings(home: Path, workspaces: Sequence[Path], *options: str) -> dict[Path, list[Record]]:
@@ -91,14 +106,17 @@ def _is_match(label: Record, finding: Record) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=Path, default=CASES_PATH, help="a JSON Lines file of labelled cases")
-    parser.add_argument("--clones", type=Path, help="measure real files, from git directories at OWNER+NAME/*/")
+    parser.add_argument("--files", type=Path, help="a JSON list of public files, instead of the written cases")
+    parser.add_argument("--clones", type=Path, help="the directory with their repositories, at OWNER+NAME/*/")
     parser.add_argument("--no-model", action="store_true", help="measure what wording alone decides")
     arguments = parser.parse_args()
+    if arguments.files and not arguments.clones:
+        parser.error("--files needs --clones")
     options = ["--no-model"] if arguments.no_model else []
     with tempfile.TemporaryDirectory() as directory:
         home = Path(directory).resolve()
-        if arguments.clones:
-            print_real_warnings(home, arguments.clones, *options)
+        if arguments.files:
+            print_real_warnings(home, arguments.files, arguments.clones, *options)
             return
         scores = score_cases(home, *options, cases_path=arguments.cases)
     for name, counts in scores.groups.items():

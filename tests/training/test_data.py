@@ -10,6 +10,7 @@ LABELS = {
     "dated": {"0", "1"},
     "durability": {"0", "1", "2"},
     "pairs": {"same", "covers", "conflict", "compatible"},
+    "queries": {"answers"},
 }
 
 
@@ -20,7 +21,7 @@ def test_each_row_has_four_fields_and_a_known_label(path):
     assert {row[1] for row in rows} <= LABELS[path.name.partition("_")[0]]
 
 
-@pytest.mark.parametrize("file_name", ["real_logs_holdout.json", "real_instruction_files.json"])
+@pytest.mark.parametrize("file_name", ["real_logs_holdout.json", "real_instruction_files_holdout.json"])
 def test_held_out_owners_are_in_no_training_file(file_name):
     entries = json.loads((BENCHMARK_DIRECTORY / file_name).read_text(encoding="utf-8"))
     held_out_owners = {entry["repo"].partition("/")[0].lower() for entry in entries}
