@@ -28,13 +28,16 @@ def evaluate_model(clones_directory: Path, output_directory: Path) -> None:
     examples = load_examples(tokenizer, sorted(path.name for path in DATA_DIRECTORY.iterdir()), clones_directory)
     examples = [example for example in examples if example.is_held_out and has_direction(example, 1)]
     passages = [example for example in examples if example.task == "durability"]
-    pairs = [example for example in examples if example.task == "relation"]
+    pairs = [example for example in examples if example.task == "relation" and not example.is_query]
+    queries = [example for example in examples if example.is_query]
     relations = inference.score_relations([(example.texts[0], example.texts[1]) for example in pairs])
     click.echo(f"| Class | Text | Positives | Negatives | AUC | {' | '.join(f'Above {t}' for t in _THRESHOLDS)} |")
     click.echo("|---" * (5 + len(_THRESHOLDS)) + "|")
     _print_rows("Durable", passages, 1, inference.score_durability([example.texts[0] for example in passages]))
     _print_rows("Entailment", pairs, 0, [scores.entailment for scores in relations])
     _print_rows("Contradiction", pairs, 2, [scores.contradiction for scores in relations])
+    answers = inference.score_relations([(example.texts[0], example.texts[1]) for example in queries])
+    _print_rows("Answers a query", queries, 0, [scores.entailment for scores in answers])
     _print_recall(inference, pairs)
 
 
@@ -43,6 +46,8 @@ def _print_rows(name: str, examples: Sequence[Example], class_index: int, scores
     shares = np.array([example.target[class_index] for example in examples])
     is_real = np.array([example.is_real for example in examples])
     for source, selected in (("real", is_real), ("written", ~is_real)):
+        if not selected.any():
+            continue
         positives, negatives = (np.array(scores)[selected & (shares == share)] for share in (1, 0))
         area = (positives[:, None] > negatives).mean()
         counts = " | ".join(f"{(positives > t).sum()} / {(negatives > t).sum()}" for t in _THRESHOLDS)

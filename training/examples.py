@@ -1,5 +1,7 @@
 """Turn the labelled data into tokenized examples, and split off the held-out part."""
 
+import itertools
+import random
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from threadkeeper.inference import passages
+from threadkeeper.inference.neighbors import extract_terms
 from threadkeeper.inference.tokenizer import Tokenizer
 from training.public_text import DATA_DIRECTORY, RealPassage, load_real_pairs, load_real_passages
 
@@ -16,6 +19,8 @@ type Errors = dict[tuple[str, ...], float]
 """The total variation distance between the prediction and the target, by the texts of an example."""
 
 ENTAILMENT, NEUTRAL, CONTRADICTION = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+_MISMATCH_CANDIDATE_COUNT = 20
+_MAX_MISMATCH_OVERLAP = 0.15  # With a higher Jaccard similarity, the pair may be related by chance.
 _DIRECTED_TARGETS = {
     "same": (ENTAILMENT, ENTAILMENT),
     "covers": (ENTAILMENT, NEUTRAL),
@@ -42,6 +47,11 @@ class Example:
         return zlib.crc32(self.group.lower().encode()) % (8 if self.is_real else 12) == 0
 
     @property
+    def is_query(self) -> bool:
+        """Whether the example pairs a note with a search query, and so has only one direction."""
+        return self.texts[-1].startswith(passages.QUERY_PREFIX)
+
+    @property
     def is_negative(self) -> bool:
         """Whether the example has the class of most real inputs: not durable, or neutral."""
         return self.target in {(1.0, 0.0), NEUTRAL}
@@ -54,9 +64,27 @@ def load_examples(tokenizer: Tokenizer, file_names: Iterable[str], clones_direct
 
 
 def list_related_pairs(examples: Iterable[Example]) -> list[tuple[str, ...]]:
-    """Return each pair with an entailment or a contradiction once."""
-    related = (example for example in examples if example.task == "relation" and not example.is_negative)
+    """Return each pair of statements with an entailment or a contradiction once."""
+    related = (e for e in examples if e.task == "relation" and not (e.is_negative or e.is_query))
     return sorted({tuple(sorted(example.texts)) for example in related})
+
+
+def build_mismatched_examples(tokenizer: Tokenizer, examples: Iterable[Example], pair_count: int) -> list[Example]:
+    """Return compatible pairs that join the sides of different written paraphrases, preferably with a shared term.
+
+    Written data has many paraphrases with no shared term and few unrelated pairs, the reverse of the product's inputs.
+    """
+    generator = random.Random(0)
+    sources = [e for e in examples if e.target == ENTAILMENT and not (e.is_real or e.is_held_out)]
+    terms = {text: extract_terms(text) for source in sources for text in source.texts}
+    mismatched = []
+    for source in generator.sample(sources, min(pair_count, len(sources))):
+        first = source.texts[0]
+        others = [e.texts[1] for e in generator.sample(sources, _MISMATCH_CANDIDATE_COUNT) if e.group != source.group]
+        overlaps = {text: len(terms[first] & terms[text]) / len(terms[first] | terms[text]) for text in others}
+        second = max((text for text in others if overlaps[text] <= _MAX_MISMATCH_OVERLAP), key=overlaps.__getitem__)
+        mismatched += _build_relation_examples(tokenizer, (first, second), "compatible", source.group, is_real=False)
+    return mismatched
 
 
 def _read_examples(tokenizer: Tokenizer, file_name: str, clones_directory: Path) -> Iterator[Example]:
@@ -68,6 +96,8 @@ def _read_examples(tokenizer: Tokenizer, file_name: str, clones_directory: Path)
         for group, label, heading, statement in _read_rows(file_name):
             text = passages.format_dated_input(statement if heading == "-" else f"[{heading}] {statement}")
             yield _build_durability_example(tokenizer, text, float(label), group, is_real=False)
+    elif file_name.startswith("queries_"):
+        yield from _read_query_examples(tokenizer, file_name)
     elif file_name.startswith("pairs_"):
         for group, relation, first, second in _read_rows(file_name):
             yield from _build_relation_examples(tokenizer, (first, second), relation, group, is_real=False)
@@ -81,6 +111,20 @@ def _read_examples(tokenizer: Tokenizer, file_name: str, clones_directory: Path)
             yield from _build_relation_examples(
                 tokenizer, (first, second), relation, repo.partition("/")[0], is_real=True
             )
+
+
+def _read_query_examples(tokenizer: Tokenizer, file_name: str) -> Iterator[Example]:
+    """Pair each query with its note, with the group's note that shares most terms, and with a random one."""
+    generator = random.Random(file_name)
+    for group, items in itertools.groupby(_read_rows(file_name), key=lambda row: row[0]):
+        rows = list(items)
+        for _, _, note, query in rows:
+            others = [row[2] for row in generator.sample(rows, len(rows)) if row[2] != note]
+            overlaps = {other: len(extract_terms(other) & extract_terms(f"{note} {query}")) for other in others}
+            targets = {max(others, key=overlaps.__getitem__): NEUTRAL, others[-1]: NEUTRAL, note: ENTAILMENT}
+            for premise, target in targets.items():
+                texts = (premise, passages.format_query_input(query))
+                yield Example("relation", texts, tuple(tokenizer.encode_pair(*texts)), target, group, is_real=False)
 
 
 def _read_rows(file_name: str) -> Iterator[list[str]]:

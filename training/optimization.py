@@ -21,7 +21,6 @@ _LOSS_DIVISOR = 24  # The typical number of examples in a step.
 _THREAD_COUNT = 2
 _RIDGE_PENALTY = 1.0
 _WARMUP_STEP_COUNT = 30
-_LEARNING_RATE = 5e-4
 _CHECKPOINT_INTERVAL = 20
 
 _logger = logging.getLogger(__name__)
@@ -62,11 +61,15 @@ def initialize_durability_head(network: Network, examples: Sequence[Example]) ->
 
 
 def train_network(
-    network: Network, epochs: Iterable[Sequence[Example]], step_count: int, final_rate: float, checkpoint_path: Path
+    network: Network,
+    epochs: Iterable[Sequence[Example]],
+    step_count: int,
+    learning_rates: tuple[float, float],
+    checkpoint_path: Path,
 ) -> Errors:
     """Train on `epochs` for `step_count` steps, resuming from `checkpoint_path` if an interrupted run left it.
 
-    The learning rate falls linearly to the share `final_rate` of its initial value.
+    After a warmup, the learning rate goes linearly from the first of `learning_rates` to the second.
     Return each example's prediction error when it was last drawn, which identifies the hard ones at no cost.
     """
     parameters = list(network.parameters())
@@ -97,9 +100,12 @@ def train_network(
             losses, gradients = zip(*pool.map(compute_gradients, batches), strict=True)
             for parameter, first, *others in zip(parameters, *gradients, strict=True):
                 parameter.grad = sum(others, first).contiguous()
-            rate = min(step / _WARMUP_STEP_COUNT, 1 - (1 - final_rate) * step / step_count)
+            first_rate, last_rate = learning_rates
+            rate = min(
+                first_rate * step / _WARMUP_STEP_COUNT, first_rate + (last_rate - first_rate) * step / step_count
+            )
             for group in optimizer.param_groups:
-                group["lr"] = _LEARNING_RATE * group["share"] * rate
+                group["lr"] = group["share"] * rate
             optimizer.step()
             loss_sum += sum(losses)
             if step % _CHECKPOINT_INTERVAL == 0 or step == step_count:

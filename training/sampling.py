@@ -30,17 +30,22 @@ def generate_initial_epochs(examples: Sequence[Example]) -> Iterator[list[Exampl
 
 
 def generate_refinement_epochs(
-    initial_examples: Sequence[Example], added_examples: Sequence[Example], errors: Errors, base_rate: float
+    initial_examples: Sequence[Example],
+    added_examples: Sequence[Example],
+    errors: Errors,
+    base_rate: float,
+    hard_rate: float,
 ) -> Iterator[list[Example]]:
     """Yield epochs of `added_examples`, and of the `initial_examples` that are hard or absent in `errors`.
 
     Each initial passage or pair also has the chance `base_rate` of being drawn, however easy it was.
+    `hard_rate` multiplies the chances that depend on `errors`.
     """
     # With one seed for all stages, each would skip the examples that the previous one skipped.
     generator = random.Random(len(errors))
     # An added example replaces an initial one with the same texts, so that it can correct a label.
     rates = {
-        example.texts: (example, _get_initial_rate(example, errors) + base_rate / len(example.texts))
+        example.texts: (example, hard_rate * _get_initial_rate(example, errors) + base_rate / len(example.texts))
         for example in initial_examples
     }
     rates |= {example.texts: (example, _get_added_rate(example)) for example in added_examples}
@@ -54,7 +59,7 @@ def has_direction(example: Example, epoch_index: int) -> bool:
     """Select one direction of each pair, which alternates with `epoch_index`."""
     ordered = tuple(sorted(example.texts))
     parity = (zlib.crc32("".join(ordered).encode()) + epoch_index) % 2
-    return example.task == "durability" or (example.texts == ordered) == bool(parity)
+    return example.task == "durability" or example.is_query or (example.texts == ordered) == bool(parity)
 
 
 def _get_initial_rate(example: Example, errors: Errors) -> float:

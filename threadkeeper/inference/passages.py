@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from threadkeeper.core.sentences import TextSpan, split_sentences, strip_span
 
 PASSAGE_TOKEN_COUNT = 56
+QUERY_PREFIX = "Question: "
 _REPLY_CONTEXT_TOKEN_COUNT = 24
 _EXCHANGE_REQUEST_TOKEN_COUNT = 80
 _EXCHANGE_REPLY_TOKEN_COUNT = 32
@@ -121,6 +122,11 @@ def format_dated_input(contextual_text: str) -> str:
     Every year becomes the same one, so that the result depends on the wording and not on the training data's years.
     """
     return f"Dated: {_YEAR_PATTERN.sub('2025', contextual_text)}"
+
+
+def format_query_input(query: str) -> str:
+    """Return the hypothesis that a note entails if it answers `query`."""
+    return f"{QUERY_PREFIX}{query}"
 
 
 def format_reply_input(user_text: str, sentence: str) -> str:
