@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.rules import detect_findings, summarize_warnings
+from tests.support.rules import NEUTRAL, ScriptedInference, detect_findings, summarize_warnings
 
 
 @pytest.mark.parametrize(
@@ -72,3 +72,20 @@ def test_rule_with_a_sequel_is_not_offered_for_deletion():
 
 def test_expired_section_is_one_finding():
     assert summarize_warnings("## Freeze until 2026-05-01\n- No merges.\n- No upgrades.\n") == [("expired-rule", 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "durability", "is_expired"),
+    [
+        ("Skip the upload test until 2026-01-07.", 0.5, True),
+        ("2024-09-01 之前只记上车站", 0.95, False),
+        ("Use gate B during the roadworks (finish 18 October 2026).", 0.01, True),
+        ("Use gate B during the roadworks (finish 18 October 2026).", 0.5, False),
+        ("Use gate B during the roadworks (finish 18 October 2031).", 0.01, False),
+        ("Use gate B during the roadworks (added 2026-10-18).", 0.01, False),
+    ],
+)
+def test_the_model_tells_a_temporary_rule_from_a_dated_fact(rule, durability, is_expired):
+    inference = ScriptedInference(("one", "other"), NEUTRAL)
+    inference.score_durability = lambda texts: [durability] * len(texts)
+    assert summarize_warnings(f"- {rule}\n", inference=inference) == [("expired-rule", 1)] * is_expired

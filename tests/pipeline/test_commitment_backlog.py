@@ -69,7 +69,7 @@ def test_an_interrupted_run_keeps_the_newest_results_and_marks_nothing_else(work
     for index in range(BATCH_SIZE):
         thread.add_exchange(f"Rename module number {index}.")
     thread.add_exchange(RULE)
-    inference.max_scored_count = MIN_BATCH_SIZE
+    inference.max_scored_count = 2 * MIN_BATCH_SIZE  # A passage and its whole exchange.
     context = create_context(inference)
     assert [finding.fix.text for finding in check_commitments(workspace, context=context)] == [RULE]
     assert context.has_pending_work

@@ -35,6 +35,9 @@ class ScriptedInference:
             for query in queries
         ]
 
+    def score_durability(self, texts):
+        return [0.5] * len(texts)
+
     def score_relations(self, pairs):
         self.scored_pairs += pairs
         return [self._get_scores(*pair) for pair in pairs]

@@ -6,9 +6,17 @@ from typing import NamedTuple
 
 from threadkeeper.core.findings import Finding, RemoveStatement
 from threadkeeper.core.formatting import Text
-from threadkeeper.detectors.rules.deadlines import find_deadline, find_title_deadline, has_sequel
+from threadkeeper.detectors.rules import thresholds
+from threadkeeper.detectors.rules.deadlines import (
+    find_deadline,
+    find_possible_deadline,
+    find_title_deadline,
+    has_sequel,
+)
 from threadkeeper.detectors.rules.reporting import build_rule_finding, format_location
 from threadkeeper.detectors.rules.rule import Rule
+from threadkeeper.inference.engine import Inference
+from threadkeeper.inference.passages import format_dated_input
 
 
 class Expiry(NamedTuple):
@@ -28,6 +36,24 @@ def find_expiries(rules: Sequence[Rule], today: date) -> list[Expiry]:
             key = (rule.statement.path, rule.statement.headings[:2], deadline) if is_inherited else rule
             expiries.setdefault(key, Expiry(deadline, [], is_inherited)).rules.append(rule)
     return list(expiries.values())
+
+
+def review_expiries(
+    expiries: Sequence[Expiry], rules: Sequence[Rule], today: date, inference: Inference
+) -> list[Expiry]:
+    """Drop the `expiries` that the model reads as lasting facts, and add the temporary `rules` that wording missed."""
+    expired_rules = {rule for expiry in expiries for rule in expiry.rules}
+    unworded = [
+        Expiry(last_day, [rule], is_inherited=False)
+        for rule in rules
+        if rule not in expired_rules and (last_day := find_possible_deadline(rule)) and last_day < today
+    ]
+    limits = [
+        *((expiry, thresholds.WORDED_EXPIRY_DURABILITY) for expiry in expiries),
+        *((expiry, thresholds.UNWORDED_EXPIRY_DURABILITY) for expiry in unworded[: thresholds.MAX_DATED_RULE_COUNT]),
+    ]
+    scores = inference.score_durability([format_dated_input(expiry.rules[0].model_input) for expiry, _ in limits])
+    return [expiry for (expiry, limit), score in zip(limits, scores, strict=True) if score <= limit]
 
 
 def detect_expired_rules(workspace: str, expiries: Sequence[Expiry]) -> list[Finding]:

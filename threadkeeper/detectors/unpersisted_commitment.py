@@ -95,10 +95,10 @@ def _is_warning(family: list[Commitment], assessment: Assessment, environment: E
     if commitment.occurrences[-1].is_recalled and not assessment.contradicting_rule:
         return False  # The agent probably read it in a wording that the model does not match.
     # A repetition, and a rule on the same subject, are independent evidence that the item is durable.
-    is_corroborated = assessment.contradicting_rule or assessment.is_partial or len(commitment.occurrences) > 1
-    return commitment.confidence >= (
-        thresholds.CORROBORATED_CONFIDENCE if is_corroborated else thresholds.WARNING_CONFIDENCE
-    )
+    if assessment.contradicting_rule or assessment.is_partial:
+        return commitment.confidence >= thresholds.CORROBORATED_CONFIDENCE
+    is_repeated = len(commitment.occurrences) > 1
+    return commitment.confidence >= (thresholds.REPEATED_CONFIDENCE if is_repeated else thresholds.WARNING_CONFIDENCE)
 
 
 def _build_lesson(family: list[Commitment], assessment: Assessment) -> PersistLesson:

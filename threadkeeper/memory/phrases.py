@@ -7,8 +7,8 @@ from threadkeeper.core.patterns import compile_pattern
 
 FEEDBACK_PATTERN = compile_pattern(
     r"\b(?:your|you(?:'re|'ve)?(?! (?:please|to))(?<!can you)(?<!could you)|too|not|no|never|stop|again|wrong|why|hard"
-    r"|hate|prefer|rather|always|enough|less|more)\b|n't\b",
-    r"[你太别不又没错]|怎么|为什么|以后|啰嗦|难",
+    r"|hate|prefer|rather|always|enough|less|more|already|nobody|nothing|i'm|i (?:am|was|had))\b|n't\b",
+    r"[你太别不又没错啥就才都]|怎么|为什么|以后|啰嗦|难",
 )
 """The user reacts to the agent's conduct, and does not merely give it a task."""
 STANDING_PATTERN = compile_pattern(

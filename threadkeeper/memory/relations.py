@@ -131,7 +131,7 @@ class NoteComparer:
 
 
 def find_outdated_ids(notes: Sequence[Note], inference: Inference) -> set[str]:
-    """Return the IDs of those of `notes`, which have one topic, that a later announcement of a change contradicts.
+    """Return the IDs of those of `notes`, which have one topic, that a later one contradicts.
 
     A note that the user has reworded or reactivated is never among them.
     """
@@ -139,10 +139,10 @@ def find_outdated_ids(notes: Sequence[Note], inference: Inference) -> set[str]:
     for older, newer in itertools.permutations(notes, 2):
         is_later = older.speaker_key == newer.speaker_key and older.last_said_at < newer.last_said_at
         is_protected = older.is_edited or older.reason == "replaced" or older.project != newer.project
-        if is_later and not is_protected and phrases.announces_change(newer.text):
+        if is_later and not is_protected:
             claims = (phrases.extract_claim(older.text), phrases.extract_claim(newer.text))
-            is_reported = phrases.reports_change(newer.text)
-            minimum = thresholds.CLOSE_CONTRADICTION if is_reported else thresholds.CONTRADICTION
+            is_announced = phrases.announces_change(newer.text)
+            minimum = thresholds.CLOSE_REPORTED_CONTRADICTION if is_announced else thresholds.REPORTED_CONTRADICTION
             scores = inference.score_relations([claims, claims[::-1]])
             if statistics.fmean(score.contradiction for score in scores) >= minimum:
                 outdated_ids.add(older.id)

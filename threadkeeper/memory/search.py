@@ -12,6 +12,7 @@ import msgspec
 from threadkeeper.core.notes import Note
 from threadkeeper.core.search_terms import extract_search_terms
 from threadkeeper.inference.engine import Inference
+from threadkeeper.inference.passages import format_query_input
 from threadkeeper.memory import thresholds
 from threadkeeper.memory.relations import find_outdated_ids
 from threadkeeper.storage.note_index import NoteIndex, compute_recency
@@ -55,8 +56,13 @@ class NoteRanker:
             self._index.store_embeddings(self._inference.version, embeddings)
             self._vectors.update(zip(batch, vectors, strict=True))
 
-    def rank_notes(self, query: str, count: int, now: float, embedding_deadline: float | None) -> list[SearchResult]:
-        """Return up to `count` relevant notes, best first. A note without an embedding is ranked by its terms."""
+    def rank_notes(
+        self, query: str, count: int, now: float, embedding_deadline: float | None, *, is_message: bool
+    ) -> list[SearchResult]:
+        """Return up to `count` relevant notes, best first. A note without an embedding is ranked by its terms.
+
+        With `is_message`, `query` is a chat message and not a question that a note could answer.
+        """
         query = query[:MAX_QUERY_LENGTH]
         matches = self._index.match_terms(self._scopes, extract_search_terms(query))
         relevances = [matches.compute_cosine(row) for row in self._rows]
@@ -64,6 +70,8 @@ class NoteRanker:
         if self._inference and self._rows:
             self.embed_notes(embedding_deadline, sorted(self._rows, key=matches.compute_cosine, reverse=True))
             relevances = self._blend_similarities(self._inference, query, relevances)
+            if not is_message:
+                relevances = self._blend_answer_scores(self._inference, query, relevances)
             minimum = thresholds.MIN_RELEVANCE
             if max(relevances) < thresholds.MIN_BEST_RELEVANCE and not matches.weights:
                 return []
@@ -102,6 +110,16 @@ class NoteRanker:
         notes = [result.note for result in best if result.relevance >= thresholds.COMPARED_RELEVANCE]
         outdated_ids = find_outdated_ids(notes, self._inference)
         return [result for result in results if result.note.id not in outdated_ids]
+
+    def _blend_answer_scores(self, inference: Inference, query: str, relevances: list[float]) -> list[float]:
+        """Have the model read each of the best notes together with `query`, which embeddings only approximate."""
+        indexes = heapq.nlargest(thresholds.RERANKED_NOTE_COUNT, range(len(relevances)), key=relevances.__getitem__)
+        pairs = [(self._rows[index]["claim"], format_query_input(query)) for index in indexes]
+        weight = thresholds.ANSWER_WEIGHT
+        blended = [(1 - weight) * relevance for relevance in relevances]
+        for index, scores in zip(indexes, inference.score_relations(pairs), strict=True):
+            blended[index] += weight * scores.entailment
+        return blended
 
     def _blend_similarities(self, inference: Inference, query: str, term_cosines: list[float]) -> list[float]:
         import numpy as np

@@ -9,14 +9,14 @@ TASK_CONFIDENCE = 0.85
 """Replaces `NOTE_CONFIDENCE` if the message also requests one action or reports a defect."""
 WORDED_CONFIDENCE = 0.33
 """Suffices if the item is worded as a rule, or describes the user or their team."""
-FACT_DURABILITY = 0.3
+FACT_DURABILITY = 0.15
 """The model's probability that suffices for such a description, or for a remark.
 
 A remark is a short message that is no task or question, and got a short reply.
 """
-REMARK_DURABILITY = 0.05
+REMARK_DURABILITY = 0.02
 """Suffices for a remark that is declarative, or describes the user or their team."""
-CANDIDATE_DURABILITY = 0.005
+CANDIDATE_DURABILITY = 0.001
 """From here on, a remark is tested for a contradiction with a note."""
 VERIFIED_CONFIDENCE = 0.7
 MAX_CANDIDATE_MESSAGE_LENGTH = 400
@@ -57,6 +57,9 @@ TIME_BOUND_REVIEW_SECONDS = 30 * SECONDS_PER_DAY
 EMBEDDING_WEIGHT = 0.55
 ALIGNED_NOTE_COUNT = 48
 ALIGNMENT_WEIGHT = 0.45
+RERANKED_NOTE_COUNT = 10
+ANSWER_WEIGHT = 0.3
+"""The share of a search result's relevance that is the probability that the note answers the query."""
 MIN_RELEVANCE = 0.02
 MIN_BEST_RELEVANCE = 0.06
 """If no note is this relevant and none has a term of the query, the query is unrelated."""

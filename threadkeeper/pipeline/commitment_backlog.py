@@ -14,7 +14,7 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.commitments import Classification
 from threadkeeper.storage.result_cache import compute_fingerprint
 
-CLASSIFIER_REVISION = 2
+CLASSIFIER_REVISION = 3
 """Increment it when a change of the code alters classifications, so that old exchanges are classified again."""
 BATCH_SIZE = 24
 MIN_BATCH_SIZE = 4

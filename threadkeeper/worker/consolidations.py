@@ -98,7 +98,10 @@ def _is_due(context: Context, snapshot: WorkspaceSnapshot, backlog: list[tuple[T
     exchanges = (exchange for thread, _, marked_at in backlog for exchange in _read_since(context, thread, marked_at))
     return any(
         is_fact
-        or any(item.relevance >= CHANGE_RELEVANCE for item in search_notes(context, snapshot.workspace, note.text, 1))
+        or any(
+            item.relevance >= CHANGE_RELEVANCE
+            for item in search_notes(context, snapshot.workspace, note.text, 1, is_message=True)
+        )
         for note, is_fact in list_candidates(exchanges, commitments, marks, context.inference)
     )
 

@@ -7,7 +7,7 @@ _MAX_MARK_LENGTH = 200
 _OBSOLETE_WORDS = r"""(?:
     superseded|obsolete|deprecated|outdated|out\ of\ date|retired|archived|expired|revoked|rescinded|withdrawn
     |historical|no\ longer\ (?:appl(?:y|ies|icable)|valid|used|in\ (?:use|effect|force)|current|true)
-    |已经?(?:废弃|废止|废除|作废|弃用|过时|过期|失效|归档|停用|取消)|废弃|作废|弃用|过时|失效|不再(?:适用|使用|生效|执行)|廃止
+    |已经?(?:废弃|废止|废除|作废|弃用|过时|过期|失效|归档|停用|取消|撤销)|废弃|作废|弃用|过时|失效|不再(?:适用|使用|生效|执行)|廃止
 )"""
 _OBSOLETE_NOUNS = r"""(?:
     rules?|conventions?|guidelines?|instructions?|notes?|decisions?|practices?|approach(?:es)?|workflows?|process|setup
@@ -50,7 +50,7 @@ _OBSOLETE_STATUS_PATTERN = re.compile(
 )
 _EXAMPLE_WORDS = r"""(?:
     (?:(?:good|bad|correct|incorrect|wrong|right|counter|usage|positive|negative)[\ _-]?)?(?:examples?|samples?)
-    |good|bad|wrong|right|correct|incorrect|e\.g\.?|for\ example|for\ instance
+    |good|bad|weak|poor|better|wrong|right|correct|incorrect|e\.g\.?|for\ example|for\ instance
     |like\ this
     |not\ (?:like\ )?this|(?:write|say)\ this
     |(?:正确|错误|正面|反面|好的?|坏的?|差的?)(?:示例|例子|示范|写法)

@@ -12,7 +12,7 @@ from threadkeeper.core.findings import build_evidence
 from threadkeeper.core.threads import Exchange, FileWrite, Message
 from threadkeeper.detectors.commitments import phrases, prose, signals, thresholds
 from threadkeeper.inference.engine import Inference
-from threadkeeper.inference.passages import format_reply_input
+from threadkeeper.inference.passages import format_exchange_input, format_reply_input
 
 type PreviousExchangeFinder = Callable[[Exchange], Exchange | None]
 
@@ -62,10 +62,16 @@ class Candidate:
         reply_text = prose.join_replies(self.replies)
         return signals.ExchangeWording(self.request_text, reply_text, is_save_requested=self.is_save_requested)
 
+    @functools.cached_property
+    def exchange_input(self) -> str | None:
+        has_texts = self.passages or self.promises
+        return format_exchange_input(self.request_text, prose.join_replies(self.replies)) if has_texts else None
+
     @property
     def model_inputs(self) -> list[str]:
         promises = (format_reply_input(self.request_text, text) for _, text in self.promises)
-        return [*self.passages, *itertools.chain.from_iterable(self.marked_sentences.values()), *promises]
+        sentences = itertools.chain.from_iterable(self.marked_sentences.values())
+        return [*self.passages, *sentences, *promises, *filter(None, [self.exchange_input])]
 
     def _adopt_previous_request(self, previous: Exchange | None) -> None:
         if previous is None or previous.principal != self.exchange.principal:
@@ -87,6 +93,8 @@ def classify_exchanges(
         return [_build_occurrence(candidate, [], [], None) for candidate in candidates]
     texts = [text for candidate in candidates for text in candidate.model_inputs]
     probabilities = dict(zip(texts, inference.score_durability(texts), strict=True))
+    for candidate in candidates:
+        _add_unmarked_promise(candidate, probabilities, inference)
     return [_build_occurrence(item, *_score_texts(item, probabilities), inference) for item in candidates]
 
 
@@ -118,17 +126,45 @@ def _ends_with_question(exchange: Exchange) -> bool:
     return any(reply.text.rstrip().endswith(("?", "？")) for reply in exchange.replies[-1:])
 
 
+def _add_unmarked_promise(candidate: Candidate, probabilities: dict[str, float], inference: Inference) -> None:
+    """If an exchange is more durable than its request, add the sentence of the reply that explains the difference."""
+    if candidate.exchange_input is None or any(phrases.has_content(text) for _, text in candidate.promises):
+        return
+    request_probability = max((probabilities[text] for text in candidate.passages), default=0.0)
+    minimum = max(request_probability, thresholds.UNMARKED_PROMISE_DURABILITY)
+    if probabilities[candidate.exchange_input] <= minimum or request_probability >= thresholds.WARNING_CONFIDENCE:
+        return
+    sentences = {
+        format_reply_input(candidate.request_text, text): (reply, text)
+        for reply in candidate.replies
+        for text in prose.split_content_sentences(reply.text)
+        if phrases.FUTURE_PATTERN.search(text)
+    }
+    probabilities.update(zip(sentences, inference.score_durability(list(sentences)), strict=True))
+    best = max(sentences, key=probabilities.__getitem__, default=None)
+    if best and probabilities[best] > minimum:
+        candidate.promises.append(sentences[best])
+
+
 def _score_texts(candidate: Candidate, probabilities: dict[str, float]) -> tuple[list[ScoredText], list[ScoredText]]:
     """Combine the model's `probabilities` with the other signals. Return the passages and the promises."""
     wording = candidate.wording
+    exchange_probability = probabilities[candidate.exchange_input] if candidate.exchange_input else None
+    has_promised_content = any(phrases.has_content(text) for _, text in candidate.promises)
+
+    def score_request(text: str, *, is_part: bool) -> float:
+        probability = signals.blend_probabilities(probabilities[text], exchange_probability)
+        if has_promised_content:  # The exchange can be durable because of its promise alone.
+            probability = min(probability, probabilities[text])
+        return wording.score_request(text, probability, is_part=is_part)
 
     def score_passage(passage: str) -> float:
-        sentences = candidate.marked_sentences.get(passage, [])
-        scores = [wording.score_request(text, probabilities[text], is_part=True) for text in sentences]
-        return max([wording.score_request(passage, probabilities[passage]), *scores])
+        scores = [score_request(text, is_part=True) for text in candidate.marked_sentences.get(passage, [])]
+        return max([score_request(passage, is_part=False), *scores])
 
     def score_promise(text: str) -> float:
-        return wording.score_promise(text, probabilities[format_reply_input(candidate.request_text, text)])
+        probability = probabilities[format_reply_input(candidate.request_text, text)]
+        return wording.score_promise(text, signals.blend_probabilities(probability, exchange_probability))
 
     return (
         [ScoredText(score_passage(text), candidate.source, text) for text in candidate.passages],

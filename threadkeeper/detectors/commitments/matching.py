@@ -57,8 +57,11 @@ def match_claim(
     # The rule that resembles the news of a change usually has the old value.
     is_change = phrases.CHANGE_PATTERN.search(claim) is not None
     minimum = thresholds.CHANGE_ENTAILMENT if is_change else thresholds.PERSISTED_ENTAILMENT
-    if stating := next((item for item in related if item.entailment >= minimum), None):
-        return Match("stated", stating.group)
+    for item in related:
+        # `stated` closes a commitment without a hint, so an entailment alone must be near certain.
+        is_similar = similarities[item.group] >= thresholds.STATED_SIMILARITY or item.group[0] in written
+        if item.entailment >= (minimum if is_similar else thresholds.CHANGE_ENTAILMENT):
+            return Match("stated", item.group)
     singles = (item for item in related if len(item.group) == 1)
     best = max(singles, key=lambda item: (item.group[0] in written, item.agreement), default=None)
     if best is None:
@@ -77,10 +80,10 @@ def _is_related(relation: Relation, similarity: float, *, is_written: bool) -> b
     if relation.contradiction >= thresholds.SIMILAR_MAX_CONTRADICTION:
         return False
     if is_written:
-        return relation.agreement >= thresholds.WRITTEN_AGREEMENT
+        return relation.agreement >= thresholds.WRITTEN_AGREEMENT or similarity >= thresholds.WRITTEN_SIMILARITY
     # The entailment model is erratic on texts of different subjects, which the embeddings tell apart.
     if similarity < thresholds.MIN_SIMILARITY:
-        return False
+        return relation.agreement >= thresholds.CERTAIN_AGREEMENT
     if relation.entailment >= thresholds.SIMILAR_ENTAILMENT:
         return True
     support = relation.agreement + thresholds.SIMILARITY_WEIGHT * similarity

@@ -58,11 +58,12 @@ class StatementIndex:
                 claim: match for claim, match in matches.items() if match.statements or not _is_explanation(claim)
             }
         if all(match.coverage in ("missing", "similar") for match in matches.values()):
-            texts = dict.fromkeys(filter(None, (occurrence.rule, occurrence.promise, occurrence.claim_text)))
+            request = " ".join(occurrence.sentences) if written else ""
+            texts = dict.fromkeys(filter(None, (occurrence.rule, occurrence.promise, occurrence.claim_text, request)))
             for match in (self._match_claim(text, written, count) for text in texts if text not in matches):
                 if match.coverage == "stated":
                     return Support(match.statements, ())
-                if match.coverage == "similar" and not any(item.statements for item in matches.values()):
+                if match.coverage == "similar":
                     matches = dict.fromkeys(matches, match)
         return _summarize_matches(matches)
 

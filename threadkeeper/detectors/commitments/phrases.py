@@ -66,6 +66,8 @@ ACKNOWLEDGEMENT_PATTERN = compile_pattern(
     r"^\W*(?:entendido|perdona?|désolé|entschuldig|すみません|de acuerdo|entendu|compris|verstanden|mache ich"
     r"|in ordnung|承知|わかりました|알겠|понял)",
 )
+FUTURE_PATTERN = compile_pattern(r"\b(?:will|won't|going to|every|each|whenever)\b|'ll\b", r"[会會都每再]|一律")
+"""Without such a word, a sentence of a reply reports work and promises nothing."""
 RECALL_PATTERN = compile_pattern(
     r"^\W*(?:yes\W+)?i (?:do )?remember[.,!]|\balready (?:says?|states?|saved|noted)\b",
     rf"\balready in\b.{{0,20}}{_STORE}|\b(?:saved|noted) already\b",
@@ -79,7 +81,7 @@ STANDING_PATTERN = compile_pattern(
 TEMPORARY_PATTERN = compile_pattern(
     r"\b(?:for (?:now|today|the moment|the next (?:\w+ )?(?:hours?|minutes))|(?:just )?this (?:one time|once)|just once"
     r"|(?:for|in) this (?:\w+ )?(?:task|run|batch|session|conversation|chat|pr|one|call|demo)|today only|temporarily"
-    r"|this time|yet|until (?:the|i|we|tonight|tomorrow)|for the rest of|while i'm|prototype)\b",
+    r"|this time|yet|until (?:the|we|tonight|tomorrow)|for the rest of|while i'm|prototype)\b",
     r"\bfor this (?!repo|project|codebase|team|machine|workspace|client|app|service|and)\w+,|\bduring th(?:e|is)\b",
     r"(?<![同作])期间|今回(?:だけ|は)",
     r"\b(?:remember|don't forget) to (?!.*\b(?:always|never|every|whenever|before)\b)",
@@ -105,6 +107,7 @@ CHANGE_PATTERN = compile_pattern(
 """A decision that replaces an earlier state."""
 RETRACTION_PATTERN = compile_pattern(
     r"\bnever ?mind\b|\bnvm\b|\bchanged my mind\b|\bno rule needed\b|\btake (?:that|it|this) back\b|\bi take back\b",
+    r"(?:^|[.!] )(?:withdrawn|disregard|retracted|never ?mind)[.!]|\bi (?:withdraw|retract)\b",
     r"(?<!n't )(?<!not )(?<!dont )(?<!never )"
     r"\b(?:scratch|forget|ignore|disregard|cancel|drop|scrap|undo|strike) (?:about )?"
     r"(?:(?:that|it)(?! \w)|(?:what )?i (?:just |ever )?(?:said|asked)|my (?:last|earlier|previous)"
@@ -114,7 +117,7 @@ RETRACTION_PATTERN = compile_pattern(
     r"(?:那条|这条|刚才说的)[^，。]{0,12}(?:不要了|算了|取消|不用了)|(?:那|这)[条个](?:规则|要求"
     r"|约定)[^，。]{0,6}[删去][了掉]",
     r"\bvergiss (?:es|das)\b|\boublie (?:ça|ce que)|\bolv[ií]d(?:alo|a (?:eso|lo que))|\besquece\b",
-    r"取り消し|撤回し|忘れて(?:[。、]|$|ください)",
+    r"取り消し|撤回し|やっぱり?(?:なし|やめ)|忘れて(?:[。、]|$|ください)",
     r"취소|забудь",
 )
 """The user withdraws what they said."""
@@ -133,6 +136,11 @@ _CESSATION_PATTERN = compile_pattern(
     r"\b(?:i won't|back to|keeping|i'll (?:leave|stop|drop|skip)|no change|as (?:before|is|it was)|without"
     r"|forgotten)\b",
     r"不.{0,6}了|保持|照旧|恢复|取消",
+)
+_STATUS_QUO_PATTERN = compile_pattern(
+    r"\b(?:as (?:they|it|we) (?:are|were|is|was)|as before|disregarded|withdrawn|scrapped|no (?:such |new )?rule)\b",
+    r"(?:保持|维持|恢复)(?:原[样状来]|现状|不变)|照旧|照原来|还[是按用]原来|当(?:你)?没说|[作撤][废回]",
+    r"今のまま|wie (?:bisher|gehabt)|bleibt bei|como (?:antes|estaba)|comme avant|как раньше|그대로",
 )
 RECONSIDERATION_PATTERN = compile_pattern(
     r"\b(?:actually|on second thoughts?|after all|(?:go|switch|going) back to|no longer|i was wrong|wait|turns out"
@@ -163,10 +171,11 @@ EXPLANATION_PATTERN = compile_pattern(
 _FILLER_PATTERN = compile_pattern(
     _STORE,
     _STORE_ZH,
-    r"\b(?:remember|memori[sz]e|save[ds]?|add(?:ed)?|put|writ(?:e|ten)|record(?:ed)?|stored?|noted?|make|down|forget"
+    r"\b(?:remember|memori[sz]e|save[ds]?|saving|add(?:ed|ing)?|put|writ(?:e|ten|ing)|record(?:ed)?|stored?"
+    r"|noted?|make|down|forget"
     r"|update[ds]?|from|now|here|going|forward|future|next|time|sessions?|threads?|always|never|again|exceptions?|mind"
     r"|keep|do(?:n't|ne)?|not?|yes|yeah|ok(?:ay)?|please|pls|thanks|sure|good|great|sorry|understood|got|both|two|one"
-    r"|i(?:'ll|'ve)?|you|your|my|we|it|that|this|these|them|the|an?|to|in|into|on|for|and|so|as|is|of|can|will|have"
+    r"|i(?:'ll|'ve|'m)?|you|your|my|we|it|that|this|these|them|the|an?|to|in|into|on|for|and|so|as|is|of|can|will|have"
     r"|also|just|project|like|way|won't|happen|follow|told|said|how|many|times)\b",
     r"记住|記住|保存|记录|添加|更新|以后|今后|下次|这样|这个|这条|这点|那个|规则|项目|帮我|一下|已经|明白"
     r"|收到|抱歉|注意|别忘|不要忘|不会|说过|多少[次遍]"
@@ -175,6 +184,7 @@ _FILLER_PATTERN = compile_pattern(
 )
 _MIN_CONTENT_BYTES = 4
 _MAX_DISMISSAL_BYTES = 120
+_MAX_OBJECTION_BYTES = 180
 
 
 def is_withdrawal(message: str) -> bool:
@@ -185,11 +195,13 @@ def is_withdrawal(message: str) -> bool:
 
 def is_objection(message: str, reply: str) -> bool:
     """Return whether `message` is a brief objection, after which the agent says in `reply` that it stops something."""
-    if max(len(text.encode(errors="replace")) for text in (message, reply)) > _MAX_DISMISSAL_BYTES:
+    if max(len(text.encode(errors="replace")) for text in (message, reply)) > _MAX_OBJECTION_BYTES:
         return False
     if any(pattern.search(message) for pattern in (STANDING_PATTERN, TEMPORARY_PATTERN, _ADDITION_PATTERN)):
         return False
-    is_confirmed = _OBJECTION_PATTERN.search(message) and _CESSATION_PATTERN.search(reply)
+    is_confirmed = _STATUS_QUO_PATTERN.search(reply) or (
+        _OBJECTION_PATTERN.search(message) and _CESSATION_PATTERN.search(reply)
+    )
     return bool(is_confirmed or _REVERSAL_PATTERN.search(message))
 
 

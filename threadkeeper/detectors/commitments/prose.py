@@ -113,7 +113,7 @@ def find_save_claim(replies: list[Message], is_save_requested: Callable[[], bool
 
 def has_save_request(request_text: str) -> bool:
     """Return whether the user asks the agent to remember something. They do so before or after a long paste."""
-    edges = {request_text[:EDGE_LENGTH], request_text[-EDGE_LENGTH:]}
+    edges = {re.sub(_QUOTATION, "…", text) for text in (request_text[:EDGE_LENGTH], request_text[-EDGE_LENGTH:])}
     return any(map(phrases.SAVE_REQUEST_PATTERN.search, edges)) and any(
         phrases.SAVE_REQUEST_PATTERN.search(passage.text) for passage in split_user_passages(request_text)
     )

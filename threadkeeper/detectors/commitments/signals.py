@@ -17,10 +17,11 @@ _SENTENCE_START = r"(?:^\W*|[.,;:!—] *|\b(?:please|pls|and|but|also|you|we|sho
 # An explicit statement that the text applies beyond the current task.
 _PERMANENCE_PATTERN = compile_pattern(
     r"\b(?:from (?:now|here on|here(?=[,.])|today|tomorrow|this point)|(?:going|moving) forward|henceforth"
-    r"|next time|for good"
-    r"|in (?:the )?future|future (?:\w+ )?(?:sessions?|threads?|conversations?|work)|permanent(?:ly)?|in general"
-    r"|as a rule|rule of thumb|(?:new|standing|house|ground|general|team) (?:rule|policy|order|instruction)|a habit"
-    r"|no exceptions|by default|lesson learned|that's (?:the|our) (?:policy|rule))\b",
+    r"|next time|for good|forever|every (?:later|future)"
+    r"|in (?:the )?future|future (?:\w+ )?(?:sessions?|threads?|conversations?|work)|permanent|in general"
+    r"|as a rule|rule of thumb|(?:new|standing|house|ground|general|team|blanket) "
+    r"(?:rule(?! for the)|policy|order|instruction)|a habit|no exceptions|lesson learned"
+    r"|that's (?:the|our) (?:policy|rule))\b",
     r"(?:^|[\s，。；：！？、,.;:!?]|[你我们們啊那就但请請个這这说得])(?:以后|以後|之后都|之後都)(?!再[说說看]"
     r"|有空|再[^也]{1,4}[，。,])",
     r"以[后後](?:都|一律|统一)|今后|今後|往后|往後|从(?:现在|今|明天)|從(?:現在|今|明天)|今[天儿]起|即日起|教训"
@@ -47,7 +48,8 @@ _DIRECTIVE_PATTERN = compile_pattern(
 )
 # A convention or a fact of the user, their team or their environment.
 _CONVENTION_PATTERN = compile_pattern(
-    r"\bwe(?:'re| are)? (?:\w+ )?(?:use|don't|dont|do not|can't|cannot|only|never|always|write|run|deploy|call|on)\b",
+    r"(?<!can )\bwe(?:'re| are)? (?:\w+ )?"
+    r"(?:use|don't|dont|do not|can't|cannot|only|never|always|write|run|deploy|call|on)\b",
     r"\b(?:our|my) (?:\w+ )?(?:team|company|users|customers?|clients?|servers?|laptop|machine|policy|convention)\b",
     r"\b(?:fyi|btw|by the way|heads.up|for (?:context|the record|reference)|side note|so you know|(?:in"
     r"|for) this (?:repo|codebase)"
@@ -62,10 +64,6 @@ _RULE_REQUEST_PATTERN = compile_pattern(
     r"\bupdate (?:your )?memory\b(?! \w)|\b(?:remember|add|put|note)\b.{0,30}\b(?:claude|agents)[. ]md\b",
     r"[这這]条规则|以下(?:规则|規則|准则|约定)|[记記]住[这這以]",
 )
-_PRODUCT_PATTERN = compile_pattern(
-    r"\b(?:users?|pages?|buttons?|screens?|forms?|modal|dialog|app|click\w*|display\w*|players?|should)\b",
-    r"用户|用戶|页|頁|按钮|按鈕|弹窗|点击|點擊|显示|顯示|界面|功能|列表|自动",
-)
 _DEFECT_PATTERN = compile_pattern(
     r"\b(?:errors?|fail\w*|broken?|bugs?|crash\w*|fix|issue|(?:not|n't) work\w*)\b",
     r"报错|報錯|错误|錯誤|失败|问题|問題|修复|不了",
@@ -79,34 +77,20 @@ _JOKE_PATTERN = compile_pattern(
     # Laughter that opens a message reacts to the previous reply.
     r"(?<=....)(?:\b(?:lol|lmao|(?:ha){2,}|jk)\b|哈{2,})|(?<!\S)/s$|[😂🤣🙃😜🤡😆😏]|笑死|狗头|开玩笑|谁再",
     r"(?<!not )\b(?:kidding|joking)\b|\bwhoever\b|^\W*(?:sure|yes|yeah),? (?:go ahead and|please) (?:always|never)\b",
-    r"[.…] *(?:actually,? no|no,? wait|wait,? no)\b",
+    r"[.…] *(?:actually,? no|no,? wait|wait,? no)\b|[。…，] *(?:等等，?不[行对]|还是[别算]了)",
     r"^\W*oh,? (?:great|brilliant|wonderful|perfect|lovely|sure)\b|^\W*if (?:this|it|that) \w+.{0,40}\bi'(?:m|ll)\b",
-)
-_TASK_OBJECT_PATTERN = compile_pattern(
-    r"\b(?:this|these) (?:files?|folder|sheet|table|list|draft|document|rows|images)\b",
-    r"这[份张段篇些]"
-    r"|这个(?:文件|表)",
 )
 _QUESTION_PATTERN = compile_pattern(r"[?？吗嗎呢]\W*$")
 # What the user resolves to do, or has never done, themselves.
 _RESOLUTION_PATTERN = compile_pattern(
     r"\bi(?:'m|'ve| am| have| can| will|'ll) (?:never|always)\b", r"^(?![^你]*你).*(?:再也不|我以后)"
 )
-_QUOTATION_PATTERN = compile_pattern(
-    r"(?:\b(?:says?|wrote)|发来的?|写着)[:：]",
-    r"(?:^|\n)>|[:：] ?(?:\"[^\"]{30,}\"|“[^”]{12,}”"
-    r"|「[^」]{12,}」)|[:：] ?…",
-)
 _REQUEST_PATTERNS = {
-    "universal": _UNIVERSAL_PATTERN,
     "directive": _DIRECTIVE_PATTERN,
     "repetition": phrases.REPETITION_PATTERN,
-    "convention": _CONVENTION_PATTERN,
     "change": phrases.CHANGE_PATTERN,
-    "product": _PRODUCT_PATTERN,
     "defect": _DEFECT_PATTERN,
     "inquiry": _INQUIRY_PATTERN,
-    "task_object": _TASK_OBJECT_PATTERN,
     "question": _QUESTION_PATTERN,
     "resolution": _RESOLUTION_PATTERN,
 }
@@ -144,6 +128,7 @@ class ExchangeWording:
             # A short reply shows as well as a marker does that the text was not a task.
             "salience": self._shared_signals["short_reply"] or has_marker(text),
             "part": is_part,
+            "long_request": self._shared_signals["long_request"] and not is_permanent,
             "permanence": is_permanent,
             "temporary": not is_permanent and phrases.TEMPORARY_PATTERN.search(text),
             **{name: pattern.search(text) for name, pattern in _REQUEST_PATTERNS.items()},
@@ -180,7 +165,6 @@ class ExchangeWording:
             "long_request": len(self._request_text.encode(errors="replace")) > thresholds.LONG_REQUEST_BYTES,
             "save_request": self._is_save_requested or _RULE_REQUEST_PATTERN.search(edges),
             "joke": _JOKE_PATTERN.search(edges),
-            "quotation": _QUOTATION_PATTERN.search(edges),
             "retraction": not is_standing and phrases.is_withdrawal(edges),
         }
 
@@ -191,7 +175,22 @@ def has_marker(text: str) -> bool:
     return has_durability_cue(text) or any(pattern.search(text) for pattern in patterns)
 
 
+def blend_probabilities(text_probability: float, exchange_probability: float | None) -> float:
+    """Return the durability of a text, given that of its whole exchange if the model read it."""
+    if exchange_probability is None:
+        return text_probability
+    own, overall = map(_compute_log_odds, (text_probability, exchange_probability))
+    return _compute_probability(own + thresholds.EXCHANGE_SHARE * (overall - own))
+
+
 def _compute_confidence(probability: float, signals: Signals, weights: Mapping[str, float]) -> float:
-    odds = (probability + _PROBABILITY_EPSILON) / (1 - probability + _PROBABILITY_EPSILON)
-    log_odds = thresholds.MODEL_WEIGHT * math.log(odds) + sum(weights[name] for name in weights if signals[name])
+    signal_weight = sum(weight for name, weight in weights.items() if signals[name])
+    return _compute_probability(thresholds.MODEL_WEIGHT * _compute_log_odds(probability) + signal_weight)
+
+
+def _compute_log_odds(probability: float) -> float:
+    return math.log((probability + _PROBABILITY_EPSILON) / (1 - probability + _PROBABILITY_EPSILON))
+
+
+def _compute_probability(log_odds: float) -> float:
     return 1 / (1 + math.exp(-log_odds))

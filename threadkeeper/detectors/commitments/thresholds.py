@@ -5,7 +5,8 @@ from threadkeeper.core.units import SECONDS_PER_DAY
 # Confidence that an item is durable.
 WARNING_CONFIDENCE = 0.7
 CORROBORATED_CONFIDENCE = 0.45
-"""Suffices for an item that was repeated, overturns a rule, or is partly persisted."""
+"""Suffices for an item that overturns a rule, or is partly persisted."""
+REPEATED_CONFIDENCE = 0.6
 HINT_CONFIDENCE = 0.25
 """Below this, an exchange is not stored."""
 SAVE_CLAIM_CONFIDENCE = 0.9
@@ -14,45 +15,42 @@ CERTAIN_CONFIDENCE = 0.9
 """Below this, the adjudicator decides."""
 
 # The log-odds of a text are those of the durability model times MODEL_WEIGHT, plus the weight of each signal.
-MODEL_WEIGHT = 0.8
+MODEL_WEIGHT = 0.85
+EXCHANGE_SHARE = 0.6
+"""The share of those log-odds that the model's reading of a short exchange as a whole contributes."""
 REQUEST_WEIGHTS = {
-    "bias": -2.0,
-    "salience": 1.8,
-    "short_reply": 1.1,
-    "acknowledgement": 0.6,
-    "save_request": 3.2,
-    "permanence": 1.6,
-    "universal": 0.4,
-    "directive": 0.9,
+    "bias": -1.15,
+    "short_reply": 1.0,
+    "salience": 1.6,
+    "acknowledgement": 0.4,
+    "save_request": 4.6,
+    "permanence": 0.8,
+    "directive": 0.7,
     "repetition": 1.7,
-    "convention": 0.5,
-    "change": 2.0,
-    "part": -0.7,
-    "product": -0.4,
-    "defect": -1.0,
+    "change": 0.8,
+    "part": -1.0,
+    "defect": -0.8,
     "question": -1.0,
-    "task_object": -1.0,
-    "inquiry": -3.5,
-    "joke": -5.0,
-    "long_request": -1.5,
-    "quotation": -1.5,
-    "temporary": -3.2,
-    "retraction": -4.0,
-    "resolution": -6.0,
+    "inquiry": -2.5,
+    "joke": -6.0,
+    "long_request": -2.9,
+    "temporary": -2.6,
+    "retraction": -5.0,
+    "resolution": -4.0,
 }
 PROMISE_WEIGHTS = {
-    "bias": -1.2,
-    "short_reply": 1.0,
-    "acknowledgement": 1.2,
-    "permanence": 1.7,
-    "complaint": 1.7,
-    "writing_complaint": 2.0,
+    "bias": 0.0,
+    "short_reply": 0.7,
+    "acknowledgement": 1.1,
+    "permanence": 2.3,
+    "complaint": 2.0,
+    "writing_complaint": 1.5,
     "long_request": -1.0,
-    "completion": -1.7,
-    "advice": -2.8,
-    "joke": -5.0,
-    "temporary": -3.2,
-    "retraction": -4.0,
+    "completion": -1.2,
+    "advice": -2.0,
+    "joke": -6.0,
+    "temporary": -2.0,
+    "retraction": -5.0,
 }
 LONG_REQUEST_BYTES = 900
 
@@ -64,6 +62,8 @@ LONG_MESSAGE_PASSAGE_COUNT = 6
 MAX_CUED_PASSAGE_COUNT = 12
 MAX_UNCUED_PASSAGE_COUNT = 8
 MAX_PROMISE_COUNT = 3
+UNMARKED_PROMISE_DURABILITY = 0.3
+"""From this probability of a whole exchange on, its reply is searched for a promise."""
 MAX_SENTENCE_COUNT = 8
 SENTENCE_CONFIDENCE_RATIO = 0.6
 """A sentence of a durable passage is quoted if its confidence reaches this share of the best sentence's."""
@@ -75,17 +75,21 @@ HINT_NEIGHBOR_COUNT = 2
 """Hints far outnumber warnings, and each neighbor costs two model calls."""
 PERSISTED_ENTAILMENT = 0.7
 CHANGE_ENTAILMENT = 0.9
-"""Replaces `PERSISTED_ENTAILMENT` for the news of a change."""
+"""Replaces `PERSISTED_ENTAILMENT` for the news of a change, and below `STATED_SIMILARITY`."""
+STATED_SIMILARITY = 0.08
 MIN_SIMILARITY = 0.025
+CERTAIN_AGREEMENT = 1.7
+"""The sum of the entailments in both directions that suffices below `MIN_SIMILARITY`."""
 SIMILAR_ENTAILMENT = 0.3
-SIMILAR_AGREEMENT = 0.55
+SIMILAR_AGREEMENT = 0.33
 """The sum of the entailments in both directions at which a statement demotes a warning to a hint."""
 SIMILARITY_WEIGHT = 4.0
-SIMILAR_SUPPORT = 0.9
+SIMILAR_SUPPORT = 0.62
 """The lower bound for that sum plus the weighted similarity."""
 SIMILAR_MAX_CONTRADICTION = 0.7
 WRITTEN_AGREEMENT = 0.35
 """The sum at which a statement that the agent wrote in the same exchange states a claim."""
+WRITTEN_SIMILARITY = 0.25
 PARTIAL_CONVERSE = 0.6
 PART_AGREEMENT = 0.75
 PERSISTED_TERM_OVERLAP = 0.6

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 from threadkeeper.detectors.rules.dates import MONTH_NAME, DateSpan, find_dates
 from threadkeeper.detectors.rules.phrases import compile_pattern
-from threadkeeper.detectors.rules.rule import CODE_SPAN_PATTERN, Rule
+from threadkeeper.detectors.rules.rule import CODE_SPAN_PATTERN, Rule, is_stamp
 
 _FLAGS = re.IGNORECASE | re.ASCII
 _LEAD = r"(?:(?:the |end of |end-|mid-|and including |at least |after |(?:mon|tue|wed|thu|fri|sat|sun)\w*,? )*)"
@@ -88,7 +88,17 @@ _WEEK_LENGTH = timedelta(days=6)
 
 def find_deadline(rule: Rule) -> date | None:
     """Return the last day that the text of `rule` gives it, or None if it has no such limit."""
-    return _find_text_deadline(CODE_SPAN_PATTERN.sub(lambda match: _mask_code(match[1]), rule.text))
+    return _find_text_deadline(_mask_code_spans(rule.text))
+
+
+def find_possible_deadline(rule: Rule) -> date | None:
+    """Return the last day that `rule` mentions, unless its dates only say when it was written or when it started."""
+    text = _mask_code_spans(rule.text)
+    spans = find_dates(text)
+    if rule.is_log_entry or rule.statement.is_lead_in or _OPEN_END_PATTERN.search(text):
+        return None
+    has_other_date = any(not is_stamp(text, span) for span in spans)
+    return max(span.last_day for span in spans) if has_other_date else None
 
 
 def find_title_deadline(rule: Rule) -> date | None:
@@ -99,6 +109,10 @@ def find_title_deadline(rule: Rule) -> date | None:
 def has_sequel(rule: Rule) -> bool:
     """Return whether `rule` also says what applies after its deadline, or holds a second rule."""
     return rule.has_phrase(_SEQUEL_PATTERN) or any(separator in rule.prose.rstrip(";；") for separator in ";；")
+
+
+def _mask_code_spans(text: str) -> str:
+    return CODE_SPAN_PATTERN.sub(lambda match: _mask_code(match[1]), text)
 
 
 def _mask_code(code: str) -> str:

@@ -141,7 +141,8 @@ def _answer_questions(questions: list[_Question], inference: Inference) -> Itera
 def _score_relations(question: _Question, directions: list[RelationScores]) -> dict[Relation, float]:
     model_scores = {
         "conflict": _average_log_odds([scores.contradiction for scores in directions]),
-        "duplicate": _average_log_odds([scores.entailment for scores in directions]),
+        # Either copy can be deleted, so each must entail the other.
+        "duplicate": _compute_log_odds(min(scores.entailment for scores in directions)),
     }
     return {relation: model_scores[relation] + weight for relation, weight in question.weights.items()}
 

@@ -18,7 +18,7 @@ NEGATION_PATTERN = compile_pattern(
 )
 NEGATIVE_TITLE_PATTERN = compile_pattern(
     r"never|not|don['’]?ts?|avoid|forbidden|prohibited|banned|disallowed|anti-?patterns?|off.limits",
-    r"禁止|严禁|不要|不得|不准|不允许|不推荐|避免|禁忌|禁用|红线|[❌🚫⛔]",
+    r"禁止|严禁|不要|别这[样么]|忌讳|不得|不准|不允许|不推荐|避免|禁忌|禁用|红线|[❌🚫⛔]",
 )
 AMBIGUOUS_TITLE_PATTERN = compile_pattern(
     r"do['’]?s? ?(?:and|&|/|vs\.?) ?don['’]?ts?|mistakes?|red flags?|smells?|non-goals?|out of scope|symptoms?"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from msgspec.structs import replace
 
@@ -247,10 +247,15 @@ class Rule:
 
     @cached_property
     def _own_stamp(self) -> DateSpan | None:
-        return next((span for span in find_dates(self.text) if _is_stamp(self.text, span)), None)
+        return next((span for span in find_dates(self.text) if is_stamp(self.text, span)), None)
 
     def has_phrase(self, pattern: re.Pattern[str]) -> bool:
-        return pattern.search(self.prose) is not None
+        return _has_match(pattern, self.prose)
+
+
+@lru_cache(maxsize=65_536)
+def _has_match(pattern: re.Pattern[str], text: str) -> bool:
+    return pattern.search(text) is not None
 
 
 def select_rules(statements: Sequence[Statement], files: Iterable[InstructionFile]) -> list[Rule]:
@@ -284,18 +289,20 @@ def _find_override_paths(statements: Sequence[Statement]) -> set[str]:
     }
 
 
+@lru_cache(maxsize=4096)
 def _is_negative_title(title: str) -> bool:
     """Return whether `title` negates its list, as `Never commit` does. A complete rule negates only itself."""
     remainder, count = phrases.NEGATIVE_TITLE_PATTERN.subn(" ", title)
     return count > 0 and len(collect_terms(NEUTRAL_WORD_PATTERN.sub(" ", remainder))) <= _MAX_NEGATIVE_TITLE_TERM_COUNT
 
 
+@lru_cache(maxsize=65_536)
 def _find_names(pattern: re.Pattern[str], text: str) -> frozenset[str]:
     names = (match[match.lastindex or 0].strip("` ").casefold() for match in pattern.finditer(text))
     return frozenset(filter(collect_terms, names))
 
 
-def _is_stamp(text: str, span: DateSpan) -> bool:
+def is_stamp(text: str, span: DateSpan) -> bool:
     """Return whether the date says when `text` was written. Any other date is part of its content."""
     suffix = text[span.end :].lstrip()
     is_limit = suffix.startswith(("之前", "以前", "前", "至", "到", "为止", "to ", "through", "until", "~"))
@@ -303,4 +310,4 @@ def _is_stamp(text: str, span: DateSpan) -> bool:
 
 
 def _is_title_stamp(title: str, span: DateSpan) -> bool:
-    return _is_stamp(title, span) or len(collect_terms(remove_dates(title))) <= 1
+    return is_stamp(title, span) or len(collect_terms(remove_dates(title))) <= 1

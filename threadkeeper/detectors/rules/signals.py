@@ -51,7 +51,7 @@ def compute_wording_weight(first: Rule, second: Rule, basis: Basis, context_weig
         (not is_update or context_weight <= thresholds.DISTINCT_LEAD_IN_WEIGHT, context_weight),
         (first.is_reference and second.is_reference and not is_update, thresholds.REFERENCE_WEIGHT),
         (basis == "identical" and bool(first.opening or second.opening), thresholds.CONTINUATION_WEIGHT),
-        (first.is_conditional != second.is_conditional and not is_replacement, thresholds.CONDITION_WEIGHT),
+        (first.is_conditional != second.is_conditional and not is_replacement, thresholds.WORDING_CONDITION_WEIGHT),
         (first.is_exception != second.is_exception, thresholds.EXCEPTION_WEIGHT),
         (first.is_history != second.is_history, thresholds.HISTORY_WEIGHT),
         (have_different_members(first.qualifiers, second.qualifiers), thresholds.QUALIFIER_WEIGHT),
@@ -77,7 +77,8 @@ def compute_proximity_weight(first: Rule, second: Rule, proximity: Proximity) ->
 def compute_conflict_weight(first: Rule, second: Rule, rule_count: int) -> float:
     """Return the sum of the weights of the signals that the pair has, among `rule_count` rules."""
     signals = (*_list_change_signals(first, second), *_list_restriction_signals(first, second))
-    return _sum_weights(signals) + thresholds.CONFLICT_SIZE_WEIGHT * _compute_size_factor(rule_count)
+    size_weight = thresholds.CONFLICT_SIZE_WEIGHT * _compute_size_factor(rule_count)
+    return thresholds.CONFLICT_BASE_WEIGHT + _sum_weights(signals) + size_weight
 
 
 def compute_duplicate_weight(first: Rule, second: Rule, rule_count: int) -> float:
@@ -120,7 +121,6 @@ def _list_change_signals(first: Rule, second: Rule) -> Iterable[_Signal]:
         (rejects_used_name(first, second) or rejects_used_name(second, first), thresholds.REPLACEMENT_WEIGHT),
         (has_other_choice, thresholds.EXCLUSIVE_CHOICE_WEIGHT),
         (has_other_choice and _is_single_purpose(first, second), thresholds.SINGLE_PURPOSE_WEIGHT),
-        (has_other_name and not has_other_choice, thresholds.CHANGED_NAME_WEIGHT),
         ((has_other_name or has_other_choice) and claims_exclusivity, thresholds.EXCLUSIVITY_WEIGHT),
         (is_related and has_changed_number, thresholds.CHANGED_NUMBER_WEIGHT),
         (is_agreement and not has_changed_number and not is_opposite, thresholds.AGREEMENT_WEIGHT),

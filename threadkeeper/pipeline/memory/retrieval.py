@@ -26,7 +26,9 @@ EMBEDDING_SECONDS = 0.9
 RANKING_LENGTH = 3
 
 
-def search_notes(context: Context, workspace: str | None, query: str, count: int) -> list[SearchResult]:
+def search_notes(
+    context: Context, workspace: str | None, query: str, count: int, *, is_message: bool = False
+) -> list[SearchResult]:
     """Return the `count` best notes of `workspace` and the profile, or of all workspaces for None."""
     start_time = time.monotonic()
     index = open_note_index(context, workspace)
@@ -40,7 +42,7 @@ def search_notes(context: Context, workspace: str | None, query: str, count: int
         if all(viewer.can_read(row["principal"], thread_id) for thread_id in row["thread_ids"].split(" "))
     ]
     ranker = NoteRanker(index, scopes, rows, context.inference)
-    results = ranker.rank_notes(query, count, context.now, start_time + EMBEDDING_SECONDS)
+    results = ranker.rank_notes(query, count, context.now, start_time + EMBEDDING_SECONDS, is_message=is_message)
     if ranker.has_missing_embeddings:
         context.jobs.enqueue_job("embed_notes", {}, priority=PRIORITY_MAINTENANCE)
     return results
@@ -85,7 +87,8 @@ def publish_notes(context: Context, snapshot: WorkspaceSnapshot) -> None:
         query = exchange.request.text[:MAX_QUERY_LENGTH] if exchange else ""
         # A message such as "yes" has no topic, and resembles whichever note is short.
         if len(extract_search_terms(query)) >= thresholds.MIN_RANKING_TERM_COUNT:
-            results = ranker.rank_notes(query, RANKING_LENGTH, context.now, time.monotonic() + EMBEDDING_SECONDS)
+            deadline = time.monotonic() + EMBEDDING_SECONDS
+            results = ranker.rank_notes(query, RANKING_LENGTH, context.now, deadline, is_message=True)
             note_ids = [result.note.id for result in results if result.relevance >= thresholds.MIN_RANKING_RELEVANCE]
             index.replace_ranking(thread.id, note_ids, context.now)
 
