@@ -127,7 +127,8 @@ def test_id_survives_edits_elsewhere():
     [
         ("Write long replies.", CONTRADICTION, 1),
         ("Write long replies.", NEUTRAL, 0),
-        ("When I ask for detail, write long replies.", CONTRADICTION, 0),
+        ("Write long replies.", RelationScores(0.001, 0.6), 1),
+        ("When I ask for detail, write long replies.", RelationScores(0.001, 0.6), 0),
         ("Exception: design reviews get long replies.", CONTRADICTION, 0),
         ("Write long replies about exceptions to the caller.", CONTRADICTION, 1),
         ("Write long replies unless I ask.", CONTRADICTION, 1),
@@ -149,7 +150,7 @@ def test_model_conflict_needs_both_directions_and_no_restriction(second, reverse
     ],
 )
 def test_adjudicator_decides_an_uncertain_pair(verdict, expected):
-    inference = ScriptedInference(("brief", "long"), RelationScores(0.001, 0.45))
+    inference = ScriptedInference(("brief", "long"), RelationScores(0.001, 0.7))
     adjudicator = SimpleNamespace(judge_rule_pair=lambda *_: verdict)
     findings = detect_findings(
         f"- Be brief.\n{FILLER}- Write long replies.\n", inference=inference, adjudicator=adjudicator

@@ -16,7 +16,7 @@ A remark is a short message that is no task or question, and got a short reply.
 """
 REMARK_DURABILITY = 0.02
 """Suffices for a remark that is declarative, or describes the user or their team."""
-CANDIDATE_DURABILITY = 0.001
+CANDIDATE_DURABILITY = 0.002
 """From here on, a remark is tested for a contradiction with a note."""
 VERIFIED_CONFIDENCE = 0.7
 MAX_CANDIDATE_MESSAGE_LENGTH = 400
@@ -37,7 +37,7 @@ DUPLICATE_SIMILARITY = 0.28
 """From here on, `CLOSE_ENTAILMENT` and `COVERING_ENTAILMENT` apply."""
 MIN_RELATION_SCORE = 0.5
 DUPLICATE_ENTAILMENT = 0.85
-CLOSE_ENTAILMENT = 0.55
+CLOSE_ENTAILMENT = 0.7
 COVERING_ENTAILMENT = 0.95
 CONTRADICTION = 0.83
 """The mean of both directions, like the values below."""

@@ -84,8 +84,6 @@ def _is_related(relation: Relation, similarity: float, *, is_written: bool) -> b
     # The entailment model is erratic on texts of different subjects, which the embeddings tell apart.
     if similarity < thresholds.MIN_SIMILARITY:
         return relation.agreement >= thresholds.CERTAIN_AGREEMENT
-    if relation.entailment >= thresholds.SIMILAR_ENTAILMENT:
-        return True
     support = relation.agreement + thresholds.SIMILARITY_WEIGHT * similarity
     return relation.agreement >= thresholds.SIMILAR_AGREEMENT and support >= thresholds.SIMILAR_SUPPORT
 

@@ -25,7 +25,7 @@ REQUEST_WEIGHTS = {
     "acknowledgement": 0.4,
     "save_request": 4.6,
     "permanence": 0.8,
-    "directive": 0.7,
+    "directive": 1.3,
     "repetition": 1.7,
     "change": 0.8,
     "part": -1.0,
@@ -84,7 +84,7 @@ SIMILAR_ENTAILMENT = 0.3
 SIMILAR_AGREEMENT = 0.33
 """The sum of the entailments in both directions at which a statement demotes a warning to a hint."""
 SIMILARITY_WEIGHT = 4.0
-SIMILAR_SUPPORT = 0.62
+SIMILAR_SUPPORT = 0.68
 """The lower bound for that sum plus the weighted similarity."""
 SIMILAR_MAX_CONTRADICTION = 0.7
 WRITTEN_AGREEMENT = 0.35
