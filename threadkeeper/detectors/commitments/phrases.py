@@ -39,6 +39,8 @@ SAVE_CLAIM_PATTERN = compile_pattern(
     rf"已经?[^，。]{{0,30}}{_SAVED_ZH}[^，。]{{0,16}}{_STORE_ZH}|{_SAVED_ZH}[^，。]{{0,16}}{_STORE_ZH}[`里中上 ]*了",
     rf"已经?[^，。]{{0,10}}[到进入] ?`?\S{{0,12}}{_INSTRUCTION_FILE}",
     r"(?:记忆|記憶)已经?(?:更新|保存)",
+    rf"\bupdated {_INSTRUCTION_FILE} to (?:say|note)\b|\b(?:rule|note) is (?:now )?in {_INSTRUCTION_FILE}",
+    rf"\bis now {_SAVED} (?:up |down )?in {_INSTRUCTION_FILE}|\bwr(?:itten|ote) myself an? (?:\w+ )?(?:rule|note)\b",
 )
 """A reply that names where the item was saved."""
 SAVE_CONFIRMATION_PATTERN = compile_pattern(
@@ -75,7 +77,8 @@ RECALL_PATTERN = compile_pattern(
 )
 """The agent says that it already had the item."""
 STANDING_PATTERN = compile_pattern(
-    r"\b(?:from (?:now|here) on|(?:going|moving) forward|in (?:the )?future|always|never(?! ?mind)|every time)\b",
+    r"\b(?:from (?:now|here) on|(?:going|moving) forward|in (?:the )?future|always|every time)\b",
+    r"\bnever\b(?! (?:mind|asked|said|meant))",
     r"以后|以後|今后|今後|往后|从现在|一律|永远|每次",
 )
 TEMPORARY_PATTERN = compile_pattern(
@@ -107,7 +110,8 @@ CHANGE_PATTERN = compile_pattern(
 """A decision that replaces an earlier state."""
 RETRACTION_PATTERN = compile_pattern(
     r"\bnever ?mind\b|\bnvm\b|\bchanged my mind\b|\bno rule needed\b|\btake (?:that|it|this) back\b|\bi take back\b",
-    r"(?:^|[.!] )(?:withdrawn|disregard|retracted|never ?mind)[.!]|\bi (?:withdraw|retract)\b",
+    r"(?:^|[.!] )(?:withdrawn|disregard|retracted|rescinded|revoked)[.!]|\bi (?:withdraw|retract|rescind)\b",
+    r"\bpretend i (?:never|didn't)\b|\b(?:scrap|forget|drop) the whole (?:idea|thing)\b|laisse tomber|n'ai rien dit",
     r"(?<!n't )(?<!not )(?<!dont )(?<!never )"
     r"\b(?:scratch|forget|ignore|disregard|cancel|drop|scrap|undo|strike) (?:about )?"
     r"(?:(?:that|it)(?! \w)|(?:what )?i (?:just |ever )?(?:said|asked)|my (?:last|earlier|previous)"

@@ -35,7 +35,7 @@ REQUEST_WEIGHTS = {
     "joke": -6.0,
     "long_request": -2.9,
     "temporary": -2.6,
-    "retraction": -5.0,
+    "retraction": -12.0,
     "resolution": -4.0,
 }
 PROMISE_WEIGHTS = {
@@ -50,7 +50,7 @@ PROMISE_WEIGHTS = {
     "advice": -2.0,
     "joke": -6.0,
     "temporary": -2.0,
-    "retraction": -5.0,
+    "retraction": -12.0,
 }
 LONG_REQUEST_BYTES = 900
 
@@ -73,7 +73,7 @@ NEIGHBOR_COUNT = 3
 STATEMENT_NEIGHBOR_COUNT = 4
 HINT_NEIGHBOR_COUNT = 2
 """Hints far outnumber warnings, and each neighbor costs two model calls."""
-PERSISTED_ENTAILMENT = 0.7
+PERSISTED_ENTAILMENT = 0.8
 CHANGE_ENTAILMENT = 0.9
 """Replaces `PERSISTED_ENTAILMENT` for the news of a change, and below `STATED_SIMILARITY`."""
 STATED_SIMILARITY = 0.08
