@@ -156,3 +156,16 @@ def test_adjudicator_decides_an_uncertain_pair(verdict, expected):
         f"- Be brief.\n{FILLER}- Write long replies.\n", inference=inference, adjudicator=adjudicator
     )
     assert [finding.severity for finding in findings] == expected
+
+
+@pytest.mark.parametrize(
+    "old_rule",
+    [
+        "- （此条作废）Retry 3 times.",
+        "## How we got here\n- Retry 3 times.",
+        "## Limits, for the record only\n- Retry 3 times.",
+    ],
+)
+def test_a_rule_marked_as_void_is_no_conflict(old_rule):
+    assert summarize_warnings(f"- Retry 5 times.\n{FILLER}- Retry 3 times.\n")
+    assert detect_findings(f"- Retry 5 times.\n{FILLER}{old_rule}\n") == []

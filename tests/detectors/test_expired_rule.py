@@ -77,8 +77,8 @@ def test_expired_section_is_one_finding():
 @pytest.mark.parametrize(
     ("rule", "durability", "is_expired"),
     [
-        ("Skip the upload test until 2026-01-07.", 0.5, True),
-        ("2024-09-01 之前只记上车站", 0.95, False),
+        ("Skip the upload test until 2026-01-07.", 0.2, True),
+        ("2024-09-01 之前金额以分为单位", 0.95, False),
         ("Use gate B during the roadworks (finish 18 October 2026).", 0.01, True),
         ("Use gate B during the roadworks (finish 18 October 2026).", 0.5, False),
         ("Use gate B during the roadworks (finish 18 October 2031).", 0.01, False),

@@ -36,7 +36,7 @@ class ScriptedInference:
         ]
 
     def score_durability(self, texts):
-        return [0.5] * len(texts)
+        return [0.2] * len(texts)
 
     def score_relations(self, pairs):
         self.scored_pairs += pairs

@@ -40,6 +40,9 @@ _CHANGE_PATTERN = compile_pattern(
     r"调走|转岗|跳槽|辞职了|停用|弃用|废弃|放宽|收紧|[涨减增缩延][到至成]|新(?:规定|要求|政策|的.{1,6}是)|不在.{1,8}了"
     r"|(?:周|月|今天|年)起|现在.{1,16}了|戒了|接下来[是由]|[涨降]价",
 )
+_EDIT_PATTERN = compile_pattern(
+    r"\b(?:instead|rather than|tomorrow|there|here)\b", r"[改换调挪移][用成为到]?(?![^，。]*了)|这[里个段张]|明天"
+)
 _FACT_PATTERN = compile_pattern(
     r"\b(?:we (?!(?:need|should|can|could|will|want|might)\b)\w+|our \w+)\b",
     r"(?:我们|咱们|公司|团队)(?!先|来|继续|需要|现在要|试|看|开始|一起)",
@@ -170,6 +173,11 @@ def reports_change(text: str) -> bool:
 def announces_change(text: str) -> bool:
     """Return whether `text` reports a change, or says what holds from now on."""
     return reports_change(text) or STANDING_PATTERN.search(text) is not None
+
+
+def states_change(text: str) -> bool:
+    """Return whether `text` announces a change, and does not just ask for one in the current work."""
+    return STANDING_PATTERN.search(text) is not None or (reports_change(text) and not _EDIT_PATTERN.search(text))
 
 
 def states_fact(text: str) -> bool:

@@ -9,7 +9,7 @@ TASK_CONFIDENCE = 0.85
 """Replaces `NOTE_CONFIDENCE` if the message also requests one action or reports a defect."""
 WORDED_CONFIDENCE = 0.33
 """Suffices if the item is worded as a rule, or describes the user or their team."""
-FACT_DURABILITY = 0.15
+FACT_DURABILITY = 0.25
 """The model's probability that suffices for such a description, or for a remark.
 
 A remark is a short message that is no task or question, and got a short reply.

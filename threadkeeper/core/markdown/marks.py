@@ -16,12 +16,13 @@ _OBSOLETE_NOUNS = r"""(?:
 _OBSOLETE_TITLE_PATTERN = re.compile(
     rf"""
     ^(?:{_OBSOLETE_WORDS}|(?:project\ |decision\ |version\ |revision\ |change\ )?history|archives?|previously|formerly
-        |old|timeline
+        |old|timeline|how\ we\ got\ here
         |历史|歷史|归档|存档|大事记|沿革|(?:变更|修订|版本|演进)历史)
         (?:\s*(?:/|and|&)\s*\w+)?\ ?{_OBSOLETE_NOUNS}?\s*(?:$|[(（:：,，—–]|-\ )
     | ^(?:legacy|previous|former|past|earlier|旧版?|以前|过去|早期|曾经)\ ?{_OBSOLETE_NOUNS}(?![a-z])
     | (?:[(（\[【—–]|\ -)\s*(?:{_OBSOLETE_WORDS}|old\)|旧[版）)])
     | \bdo(?:\ not|n['’]t)\ follow\W*$ | \bkept\ (?:only\ )?for\ (?:reference|history|the\ record)
+    | \bfor\ the\ record\ only\b | 留着?备查
     | \bwe\ used\ to\b | \bno\ longer\ appl(?:y|ies)\b | 不再适用 | 仅[供作](?:存档|留档|历史)
     | (?:以下|下列|下面).{{0,12}}(?:废弃|作废|失效|过时)
     """,
@@ -29,7 +30,7 @@ _OBSOLETE_TITLE_PATTERN = re.compile(
 )
 _OBSOLETE_STATEMENT_PATTERN = re.compile(
     rf"""
-    ^\W*[(（\[【]\s*(?:{_OBSOLETE_WORDS}|old\b|旧)
+    ^\W*[(（\[【]\s*(?:[这此本该]条)?(?:{_OBSOLETE_WORDS}|old\b|旧)
     | ^\W*(?:{_OBSOLETE_WORDS}|old|previously|formerly|history|was|旧|历史|以前|原先)\ ?{_OBSOLETE_NOUNS}?
         \W{{0,3}}(?:[(（][^()（）]*[)）])?\W{{0,2}}(?:[:：—]|\ -\ )
     | [(（\[【]\s*(?:now\ |status:\ ?|此条|本条)?{_OBSOLETE_WORDS}[^()（）]*[)）\]】]\W*$

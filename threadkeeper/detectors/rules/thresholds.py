@@ -13,9 +13,9 @@ MAX_MODEL_SCORE = 3.5
 REVERSE_CHECK_SCORE = -2.0
 """A pair that scores less in one direction is not scored in the other."""
 
-WORDED_EXPIRY_DURABILITY = 0.7
+WORDED_EXPIRY_DURABILITY = 0.35
 """A rule with a past deadline is expired, unless the model's probability that it still holds exceeds this."""
-UNWORDED_EXPIRY_DURABILITY = 0.05
+UNWORDED_EXPIRY_DURABILITY = 0.06
 """The same limit for a rule with a past date that no wording marks as a deadline."""
 
 # Signals for both relations.

@@ -91,7 +91,7 @@ def _convert_commitment(commitment: Commitment, exchange: Exchange) -> Candidate
     note = build_note(commitment, [occurrence], {occurrence.request_id: request})
     is_worded = phrases.states_fact(note.text) or phrases.states_obligation(note.text)
     is_remark = _is_remark(exchange, request) and (
-        is_worded or phrases.is_declarative(request.text) or phrases.announces_change(request.text)
+        is_worded or phrases.is_declarative(request.text) or phrases.states_change(request.text)
     )
     is_fact = is_remark or (
         is_worded and note.confidence >= thresholds.WORDED_CONFIDENCE and not phrases.is_task(note.text)
@@ -138,7 +138,7 @@ def _is_fact(statement: str, probability: float, *, is_remark: bool) -> bool:
         return is_described and probability >= thresholds.FACT_DURABILITY
     if phrases.states_obligation(statement) or phrases.has_personal_topic(statement):
         return True
-    is_stated = is_described or phrases.is_declarative(statement) or phrases.announces_change(statement)
+    is_stated = is_described or phrases.is_declarative(statement) or phrases.states_change(statement)
     return bool(statement) and probability >= (
         thresholds.REMARK_DURABILITY if is_stated else thresholds.FACT_DURABILITY
     )
