@@ -1,5 +1,6 @@
 """Turn the labelled data into tokenized examples, and split off the held-out part."""
 
+import functools
 import itertools
 import random
 import zlib
@@ -76,12 +77,13 @@ def build_mismatched_examples(tokenizer: Tokenizer, examples: Iterable[Example],
     """
     generator = random.Random(0)
     sources = [e for e in examples if e.target == ENTAILMENT and not (e.is_real or e.is_held_out)]
-    terms = {text: extract_terms(text) for source in sources for text in source.texts}
+    get_terms = functools.cache(extract_terms)
     mismatched = []
     for source in generator.sample(sources, min(pair_count, len(sources))):
         first = source.texts[0]
+        terms = get_terms(first)
         others = [e.texts[1] for e in generator.sample(sources, _MISMATCH_CANDIDATE_COUNT) if e.group != source.group]
-        overlaps = {text: len(terms[first] & terms[text]) / len(terms[first] | terms[text]) for text in others}
+        overlaps = {text: len(terms & get_terms(text)) / len(terms | get_terms(text)) for text in others}
         second = max((text for text in others if overlaps[text] <= _MAX_MISMATCH_OVERLAP), key=overlaps.__getitem__)
         mismatched += _build_relation_examples(tokenizer, (first, second), "compatible", source.group, is_real=False)
     return mismatched

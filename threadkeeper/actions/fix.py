@@ -3,6 +3,7 @@
 import functools
 import io
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from threadkeeper.actions.changes import ChangeSet
 from threadkeeper.actions.file_step import FileStep
 from threadkeeper.actions.persist import LessonWriter
 from threadkeeper.actions.rule_edits import RuleEditor
+from threadkeeper.actions.steps import Step
 from threadkeeper.core.errors import ConflictError, ThreadkeeperError
 from threadkeeper.core.findings import (
     Finding,
@@ -180,14 +182,12 @@ def _plan_copy_removal(context: Context, finding: Finding, removal: RemoveCopies
             raise ConflictError(f"{removal.path} changed after it was checked; run `threadkeeper check` again")
         return functools.reduce(remove_line_range, reversed(removal.copies), text)
 
-    editor = RuleEditor(context, finding.workspace)
-    edits = editor.edit_file({}, removal.path, remove_copies)
-    editor.simulate_edits(edits)
+    steps = _plan_file_edit(context, finding.workspace, removal.path, remove_copies)
     location = format_line_ranges(removal.path, finding.workspace, removal.copies)
     return ChangeSet(
         summary=Text(f"Remove the repeated lines at {location}", f"删除 {location} 的重复内容"),
         workspace=finding.workspace,
-        steps=[FileStep(edit=edit) for edit in edits.values()],
+        steps=steps,
     )
 
 
@@ -202,14 +202,12 @@ def _plan_replacement(context: Context, finding: Finding, replacement: ReplaceTe
         lines[index] = re.sub(pattern, lambda _: replacement.new_text, lines[index])
         return "".join(lines)
 
-    editor = RuleEditor(context, finding.workspace)
-    edits = editor.edit_file({}, replacement.path, replace_in_line)
-    editor.simulate_edits(edits)
+    steps = _plan_file_edit(context, finding.workspace, replacement.path, replace_in_line)
     location = format_location(replacement.path, finding.workspace, replacement.line)
     return ChangeSet(
         summary=Text(f"Update the reference at {location}", f"更新 {location} 的引用"),
         workspace=finding.workspace,
-        steps=[FileStep(edit=edit) for edit in edits.values()],
+        steps=steps,
         thread_update=f"The reference at {location} has been updated; follow that file as it is now.",
     )
 
@@ -225,3 +223,11 @@ def _plan_thread_rotation(context: Context, finding: Finding, rotation: RotateTh
 
 def _format_location(statement: Statement, workspace: str) -> str:
     return format_location(statement.path, workspace, statement.line)
+
+
+def _plan_file_edit(context: Context, workspace: str, path: str, transform: Callable[[str], str]) -> list[Step]:
+    """Return the steps that apply `transform` to the text of `path`, after a simulation of the result."""
+    editor = RuleEditor(context, workspace)
+    edits = editor.edit_file({}, path, transform)
+    editor.simulate_edits(edits)
+    return [FileStep(edit=edit) for edit in edits.values()]

@@ -107,6 +107,11 @@ class Commitment(Struct, frozen=True, kw_only=True):
     """The hash of a contradicting rule that was found to be older than the commitment."""
 
     @property
+    def is_group(self) -> bool:
+        """Whether any occurrence was in a group chat, where an owner-only file does not load."""
+        return any(occurrence.is_group for occurrence in self.occurrences)
+
+    @property
     def representative(self) -> Occurrence:
         """The occurrence that supplies the lesson: the most confident one, and among those the most detailed."""
         return max(self.occurrences, key=lambda item: (round(item.confidence, 1), bool(item.rule), len(item.text)))

@@ -108,7 +108,7 @@ def _build_lesson(family: list[Commitment], assessment: Assessment) -> PersistLe
         claims = tuple(claim for index, claim in enumerate(occurrence.claims) if index not in assessment.stated_claims)
         text = format_lesson(claims, "")
     # A private file does not load in a group chat.
-    is_group = any(item.is_group for item in family[0].occurrences)
+    is_group = family[0].is_group
     scope: Scope = "user" if len(family) > 1 else "team" if is_group else "project"
     rule = assessment.contradicting_rule if assessment.is_rule_older else None
     replaceable_layers = ("user", "project", "local", "memory") if scope == "user" else ("project", "local", "memory")

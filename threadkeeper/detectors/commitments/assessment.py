@@ -105,7 +105,7 @@ class Assessor:
 
     def _get_index(self, runtime: str | None, commitment: Commitment) -> StatementIndex:
         """Return the statements that `runtime`, or any runtime, loads for the chat in which `commitment` was said."""
-        is_group = any(occurrence.is_group for occurrence in commitment.occurrences)
+        is_group = commitment.is_group
         if (runtime, is_group) not in self._indexes:
             files = [
                 file

@@ -51,6 +51,14 @@ class Candidate:
     def promises(self) -> list[tuple[Message, str]]:
         return prose.select_promises(self.replies)
 
+    @property
+    def has_promised_content(self) -> bool:
+        return any(phrases.has_content(text) for _, text in self.promises)
+
+    @functools.cached_property
+    def reply_text(self) -> str:
+        return prose.join_replies(self.replies)
+
     @functools.cached_property
     def marked_sentences(self) -> dict[str, list[str]]:
         """By passage, the sentences that the model also reads alone, because the others can drown them out."""
@@ -59,13 +67,12 @@ class Candidate:
 
     @functools.cached_property
     def wording(self) -> signals.ExchangeWording:
-        reply_text = prose.join_replies(self.replies)
-        return signals.ExchangeWording(self.request_text, reply_text, is_save_requested=self.is_save_requested)
+        return signals.ExchangeWording(self.request_text, self.reply_text, is_save_requested=self.is_save_requested)
 
     @functools.cached_property
     def exchange_input(self) -> str | None:
         has_texts = self.passages or self.promises
-        return format_exchange_input(self.request_text, prose.join_replies(self.replies)) if has_texts else None
+        return format_exchange_input(self.request_text, self.reply_text) if has_texts else None
 
     @property
     def model_inputs(self) -> list[str]:
@@ -128,7 +135,7 @@ def _ends_with_question(exchange: Exchange) -> bool:
 
 def _add_unmarked_promise(candidate: Candidate, probabilities: dict[str, float], inference: Inference) -> None:
     """If an exchange is more durable than its request, add the sentence of the reply that explains the difference."""
-    if candidate.exchange_input is None or any(phrases.has_content(text) for _, text in candidate.promises):
+    if candidate.exchange_input is None or candidate.has_promised_content:
         return
     request_probability = max((probabilities[text] for text in candidate.passages), default=0.0)
     minimum = max(request_probability, thresholds.UNMARKED_PROMISE_DURABILITY)
@@ -150,11 +157,10 @@ def _score_texts(candidate: Candidate, probabilities: dict[str, float]) -> tuple
     """Combine the model's `probabilities` with the other signals. Return the passages and the promises."""
     wording = candidate.wording
     exchange_probability = probabilities[candidate.exchange_input] if candidate.exchange_input else None
-    has_promised_content = any(phrases.has_content(text) for _, text in candidate.promises)
 
     def score_request(text: str, *, is_part: bool) -> float:
         probability = signals.blend_probabilities(probabilities[text], exchange_probability)
-        if has_promised_content:  # The exchange can be durable because of its promise alone.
+        if candidate.has_promised_content:  # The exchange can be durable because of its promise alone.
             probability = min(probability, probabilities[text])
         return wording.score_request(text, probability, is_part=is_part)
 
