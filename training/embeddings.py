@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from threadkeeper.inference.architecture import EMBEDDING_LAYER_COUNT, HIDDEN_SIZE
-from threadkeeper.inference.passages import QUERY_PREFIX
 from threadkeeper.inference.tokenizer import Tokenizer
 from training.examples import Example, list_related_pairs
 from training.network import Network
@@ -24,11 +23,10 @@ _BATCH_SIZE = 512
 def fit_embedding_head(
     network: Network, tokenizer: Tokenizer, examples: Sequence[Example], pair_count: int
 ) -> tuple[Tensor, Tensor]:
-    """Return the weight and the bias of the head, fitted on `pair_count` related pairs and on all queries."""
+    """Return the weight and the bias of the head, fitted on `pair_count` related pairs, all queries and updates."""
     pairs = list_related_pairs(examples)
     pairs = random.Random(0).sample(pairs, min(pair_count, len(pairs)))
-    queries = (example.texts for example in examples if example.is_query and not example.is_negative)
-    pairs += [(note, query.removeprefix(QUERY_PREFIX)) for note, query in queries]
+    pairs += [(e.texts[0], e.texts[1].removeprefix(e.prefix)) for e in examples if e.prefix and not e.is_negative]
     features = compute_features(network, tokenizer, [text for pair in pairs for text in pair])
     return fit_projection(features[0::2], features[1::2])
 

@@ -9,9 +9,9 @@ import numpy as np
 from threadkeeper.core.paths import get_model_directory
 from threadkeeper.inference.derived import DerivedArrays
 from threadkeeper.inference.engine import Inference
+from threadkeeper.inference.passages import QUERY_PREFIX, UPDATE_PREFIX
 from training.examples import Example, list_related_pairs, load_examples
 from training.public_text import DATA_DIRECTORY
-from training.sampling import has_direction
 
 _THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 _NEIGHBOR_COUNT = 3
@@ -25,19 +25,19 @@ def evaluate_model(clones_directory: Path, output_directory: Path) -> None:
     """Print a Markdown table of true and false positives at each threshold, and the recall of retrieval."""
     inference = Inference(get_model_directory(), output_directory / "inference.db")
     tokenizer = DerivedArrays(inference.model_directory).load_tokenizer()
-    examples = load_examples(tokenizer, sorted(path.name for path in DATA_DIRECTORY.iterdir()), clones_directory)
-    examples = [example for example in examples if example.is_held_out and has_direction(example, 1)]
+    examples = [example for example in load_examples(tokenizer, clones_directory) if example.is_held_out]
     passages = [example for example in examples if example.task == "durability"]
-    pairs = [example for example in examples if example.task == "relation" and not example.is_query]
-    queries = [example for example in examples if example.is_query]
+    pairs = [example for example in examples if example.is_reversible and example.texts[0] < example.texts[1]]
     relations = inference.score_relations([(example.texts[0], example.texts[1]) for example in pairs])
     click.echo(f"| Class | Text | Positives | Negatives | AUC | {' | '.join(f'Above {t}' for t in _THRESHOLDS)} |")
     click.echo("|---" * (5 + len(_THRESHOLDS)) + "|")
     _print_rows("Durable", passages, 1, inference.score_durability([example.texts[0] for example in passages]))
     _print_rows("Entailment", pairs, 0, [scores.entailment for scores in relations])
     _print_rows("Contradiction", pairs, 2, [scores.contradiction for scores in relations])
-    answers = inference.score_relations([(example.texts[0], example.texts[1]) for example in queries])
-    _print_rows("Answers a query", queries, 0, [scores.entailment for scores in answers])
+    for name, prefix, class_index in (("Answers a query", QUERY_PREFIX, 0), ("Ends an item", UPDATE_PREFIX, 2)):
+        selected = [example for example in examples if example.prefix == prefix]
+        relations = inference.score_relations([(example.texts[0], example.texts[1]) for example in selected])
+        _print_rows(name, selected, class_index, [r.contradiction if class_index else r.entailment for r in relations])
     _print_recall(inference, pairs)
 
 

@@ -40,7 +40,6 @@ class Example:
     target: Target
     group: str
     is_real: bool
-    weight: float = 1.0
 
     @property
     def is_held_out(self) -> bool:
@@ -48,9 +47,14 @@ class Example:
         return zlib.crc32(self.group.lower().encode()) % (8 if self.is_real else 12) == 0
 
     @property
-    def is_query(self) -> bool:
-        """Whether the example pairs a note with a search query, and so has only one direction."""
-        return self.texts[-1].startswith(passages.QUERY_PREFIX)
+    def prefix(self) -> str:
+        """The prefix that marks the second text as a search query or as a later message, if it is one."""
+        return next(filter(self.texts[-1].startswith, (passages.QUERY_PREFIX, passages.UPDATE_PREFIX)), "")
+
+    @property
+    def is_reversible(self) -> bool:
+        """Whether the example is one of the two directions of a pair of statements."""
+        return self.task == "relation" and not self.prefix
 
     @property
     def is_negative(self) -> bool:
@@ -58,15 +62,16 @@ class Example:
         return self.target in {(1.0, 0.0), NEUTRAL}
 
 
-def load_examples(tokenizer: Tokenizer, file_names: Iterable[str], clones_directory: Path) -> list[Example]:
-    """Return the distinct examples of the named files in `data/`. The last label of an input is the one that counts."""
+def load_examples(tokenizer: Tokenizer, clones_directory: Path) -> list[Example]:
+    """Return the distinct examples of `data/`. Of an input's labels, the one in the last file by name counts."""
+    file_names = sorted(path.name for path in DATA_DIRECTORY.iterdir())
     examples = (example for name in file_names for example in _read_examples(tokenizer, name, clones_directory))
     return list({example.texts: example for example in examples}.values())
 
 
 def list_related_pairs(examples: Iterable[Example]) -> list[tuple[str, ...]]:
     """Return each pair of statements with an entailment or a contradiction once."""
-    related = (e for e in examples if e.task == "relation" and not (e.is_negative or e.is_query))
+    related = (e for e in examples if e.is_reversible and not e.is_negative)
     return sorted({tuple(sorted(example.texts)) for example in related})
 
 
@@ -76,7 +81,7 @@ def build_mismatched_examples(tokenizer: Tokenizer, examples: Iterable[Example],
     Written data has many paraphrases with no shared term and few unrelated pairs, the reverse of the product's inputs.
     """
     generator = random.Random(0)
-    sources = [e for e in examples if e.target == ENTAILMENT and not (e.is_real or e.is_held_out)]
+    sources = [e for e in examples if e.is_reversible and e.target == ENTAILMENT and not e.is_real]
     get_terms = functools.cache(extract_terms)
     mismatched = []
     for source in generator.sample(sources, min(pair_count, len(sources))):
@@ -100,6 +105,10 @@ def _read_examples(tokenizer: Tokenizer, file_name: str, clones_directory: Path)
             yield _build_durability_example(tokenizer, text, float(label), group, is_real=False)
     elif file_name.startswith("queries_"):
         yield from _read_query_examples(tokenizer, file_name)
+    elif file_name.startswith("updates_"):
+        yield from _read_update_examples(tokenizer, file_name)
+    elif file_name.startswith("projects_"):
+        yield from _read_project_examples(tokenizer, file_name)
     elif file_name.startswith("pairs_"):
         for group, relation, first, second in _read_rows(file_name):
             yield from _build_relation_examples(tokenizer, (first, second), relation, group, is_real=False)
@@ -125,8 +134,34 @@ def _read_query_examples(tokenizer: Tokenizer, file_name: str) -> Iterator[Examp
             overlaps = {other: len(extract_terms(other) & extract_terms(f"{note} {query}")) for other in others}
             targets = {max(others, key=overlaps.__getitem__): NEUTRAL, others[-1]: NEUTRAL, note: ENTAILMENT}
             for premise, target in targets.items():
-                texts = (premise, passages.format_query_input(query))
-                yield Example("relation", texts, tuple(tokenizer.encode_pair(*texts)), target, group, is_real=False)
+                yield _build_pair_example(tokenizer, (premise, passages.format_query_input(query)), target, group)
+
+
+def _read_project_examples(tokenizer: Tokenizer, file_name: str) -> Iterator[Example]:
+    """Also pair each B with the A of another row of its project, which is what most of the product's inputs are."""
+    generator = random.Random(file_name)
+    for group, items in itertools.groupby(_read_rows(file_name), key=lambda row: row[0]):
+        rows = list(items)
+        for _, relation, first, second in rows:
+            yield from _build_relation_examples(tokenizer, (first, second), relation, group, is_real=False)
+            others = [row[2] for row in generator.sample(rows, len(rows)) if row[2] != first]
+            if others:
+                other = max(others, key=lambda text: len(extract_terms(text) & extract_terms(second)))
+                yield from _build_relation_examples(tokenizer, (other, second), "compatible", group, is_real=False)
+
+
+def _read_update_examples(tokenizer: Tokenizer, file_name: str) -> Iterator[Example]:
+    """Also pair each message that names the item that it ends with another group's item, which it does not end."""
+    generator = random.Random(file_name)
+    rows = list(_read_rows(file_name))
+    for group, label, earlier, later in rows:
+        hypothesis = passages.format_update_input(later)
+        target = {"ends": CONTRADICTION, "keeps": NEUTRAL}[label]
+        yield _build_pair_example(tokenizer, (earlier, hypothesis), target, group)
+        other_group, _, other, _ = generator.choice(rows)
+        shared_terms = extract_terms(earlier) & extract_terms(later) - extract_terms(other)
+        if label == "ends" and other_group != group and any(len(t) > 3 or not t.isascii() for t in shared_terms):
+            yield _build_pair_example(tokenizer, (other, hypothesis), NEUTRAL, group)
 
 
 def _read_rows(file_name: str) -> Iterator[list[str]]:
@@ -169,6 +204,12 @@ def _build_relation_examples(
     tokenizer: Tokenizer, pair: tuple[str, str], relation: str, group: str, *, is_real: bool
 ) -> list[Example]:
     return [
-        Example("relation", texts, tuple(tokenizer.encode_pair(*texts)), target, group, is_real)
+        _build_pair_example(tokenizer, texts, target, group, is_real=is_real)
         for texts, target in zip((pair, (pair[1], pair[0])), _DIRECTED_TARGETS[relation], strict=True)
     ]
+
+
+def _build_pair_example(
+    tokenizer: Tokenizer, texts: tuple[str, str], target: Target, group: str, *, is_real: bool = False
+) -> Example:
+    return Example("relation", texts, tuple(tokenizer.encode_pair(*texts)), target, group, is_real)

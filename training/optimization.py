@@ -14,13 +14,17 @@ from torch import Tensor
 from threadkeeper.inference.architecture import DURABILITY_LAYER_COUNT
 from training.examples import Errors, Example
 from training.network import Network
+from training.sampling import generate_epochs
 
 _BATCH_TOKEN_COUNT = 280
 _BATCHES_PER_STEP = 4
 _LOSS_DIVISOR = 24  # The typical number of examples in a step.
 _THREAD_COUNT = 2
 _RIDGE_PENALTY = 1.0
+_HEAD_INITIALIZATION_EXAMPLE_COUNT = 900
+_LEARNING_RATE = 6e-4
 _WARMUP_STEP_COUNT = 30
+_DECAY_SHARE = 0.25  # In this last part of the steps, the learning rate falls linearly to zero.
 _CHECKPOINT_INTERVAL = 20
 
 _logger = logging.getLogger(__name__)
@@ -40,7 +44,7 @@ def map_batches(compute_rows: Callable[[Sequence[Example]], Tensor], examples: S
     return [rows[example] for example in examples]
 
 
-def initialize_durability_head(network: Network, examples: Sequence[Example]) -> None:
+def _initialize_durability_head(network: Network, examples: Sequence[Example]) -> None:
     """Fit the head to the frozen encoder by ridge regression.
 
     The features are small, so a head that starts at zero passes almost no gradient to the adapter for a whole epoch.
@@ -60,17 +64,11 @@ def initialize_durability_head(network: Network, examples: Sequence[Example]) ->
     network.durability_head.load_state_dict({"weight": weight[None], "bias": bias[None]})
 
 
-def train_network(
-    network: Network,
-    epochs: Iterable[Sequence[Example]],
-    step_count: int,
-    learning_rates: tuple[float, float],
-    checkpoint_path: Path,
-) -> Errors:
-    """Train on `epochs` for `step_count` steps, resuming from `checkpoint_path` if an interrupted run left it.
+def train_network(network: Network, examples: Sequence[Example], step_count: int, checkpoint_path: Path) -> None:
+    """Train up to step `step_count`, resuming from `checkpoint_path` if an earlier run left it.
 
-    After a warmup, the learning rate goes linearly from the first of `learning_rates` to the second.
-    Return each example's prediction error when it was last drawn, which identifies the hard ones at no cost.
+    The checkpoint has each example's prediction error when it was last drawn, which identifies the hard ones at no
+    cost, and those of a label file that was added since.
     """
     parameters = list(network.parameters())
     optimizer = _build_optimizer(network)
@@ -79,31 +77,32 @@ def train_network(
         state = torch.load(checkpoint_path)
         network.load_state_dict(state["network"])
         optimizer.load_state_dict(state["optimizer"])
+    else:
+        passages = [example for example in examples if example.task == "durability"]
+        _initialize_durability_head(network, random.Random(0).sample(passages, _HEAD_INITIALIZATION_EXAMPLE_COUNT))
     errors: Errors = state["errors"]
 
     def compute_gradients(batch: list[Example]) -> tuple[float, tuple[Tensor, ...]]:
         targets = torch.tensor([example.target for example in batch])
-        weights = torch.tensor([[example.weight] for example in batch])
         log_probabilities = _compute_logits(network, batch).log_softmax(1)
         distances = (log_probabilities.detach().exp() - targets).abs().sum(1) / 2
         errors.update(zip((example.texts for example in batch), distances.tolist(), strict=True))
-        loss = -(weights * targets * log_probabilities).sum() / _LOSS_DIVISOR
+        loss = -(targets * log_probabilities).sum() / _LOSS_DIVISOR
         gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
         # Clipped for each batch, because the relation task's gradients would otherwise dominate the other task's.
         factor = 1 / max(1.0, float(torch.nn.utils.get_total_norm(gradients)))
         return loss.item(), tuple(gradient * factor for gradient in gradients)
 
-    steps = itertools.islice(enumerate(_generate_steps(epochs), start=1), state["step"], step_count)
+    steps = zip(
+        range(state["step"] + 1, step_count + 1), _generate_steps(generate_epochs(examples, errors)), strict=False
+    )
     loss_sum = 0.0
     with ThreadPoolExecutor(_THREAD_COUNT) as pool:
         for step, batches in steps:
             losses, gradients = zip(*pool.map(compute_gradients, batches), strict=True)
             for parameter, first, *others in zip(parameters, *gradients, strict=True):
                 parameter.grad = sum(others, first).contiguous()
-            first_rate, last_rate = learning_rates
-            rate = min(
-                first_rate * step / _WARMUP_STEP_COUNT, first_rate + (last_rate - first_rate) * step / step_count
-            )
+            rate = _LEARNING_RATE * min(step / _WARMUP_STEP_COUNT, 1, (1 - step / step_count) / _DECAY_SHARE)
             for group in optimizer.param_groups:
                 group["lr"] = group["share"] * rate
             optimizer.step()
@@ -114,7 +113,6 @@ def train_network(
                 state = {"network": network.state_dict(), "optimizer": optimizer.state_dict()}
                 torch.save(state | {"step": step, "errors": errors}, checkpoint_path.with_suffix(".partial"))
                 checkpoint_path.with_suffix(".partial").replace(checkpoint_path)
-    return errors
 
 
 def _build_optimizer(network: Network) -> torch.optim.Optimizer:

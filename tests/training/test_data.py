@@ -10,7 +10,9 @@ LABELS = {
     "dated": {"0", "1"},
     "durability": {"0", "1", "2"},
     "pairs": {"same", "covers", "conflict", "compatible"},
+    "projects": {"same", "covers", "conflict"},
     "queries": {"answers"},
+    "updates": {"ends", "keeps"},
 }
 
 

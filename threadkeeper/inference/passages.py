@@ -7,6 +7,7 @@ from threadkeeper.core.sentences import TextSpan, split_sentences, strip_span
 
 PASSAGE_TOKEN_COUNT = 56
 QUERY_PREFIX = "Question: "
+UPDATE_PREFIX = "Later: "
 _REPLY_CONTEXT_TOKEN_COUNT = 24
 _EXCHANGE_REQUEST_TOKEN_COUNT = 80
 _EXCHANGE_REPLY_TOKEN_COUNT = 32
@@ -127,6 +128,11 @@ def format_dated_input(contextual_text: str) -> str:
 def format_query_input(query: str) -> str:
     """Return the hypothesis that a note entails if it answers `query`."""
     return f"{QUERY_PREFIX}{query}"
+
+
+def format_update_input(message: str) -> str:
+    """Return the hypothesis that contradicts an earlier item if the user's `message` withdraws or replaces it."""
+    return f"{UPDATE_PREFIX}{message}"
 
 
 def format_reply_input(user_text: str, sentence: str) -> str:
