@@ -6,6 +6,7 @@ from tests.cli.test_sample_workspace import SAMPLE_DIRECTORY
 from tests.support.commands import collect_findings, run_command
 from tests.support.instructions import write_files
 from tests.support.memory import get_notes_file
+from tests.support.transcripts import ClaudeCodeThread
 from threadkeeper.core.notes import Note
 from threadkeeper.memory.files import NoteFile
 
@@ -32,6 +33,13 @@ def test_findings_and_fixes_equal_those_of_the_clean_files(home, monkeypatch):
             run_command("undo", "--yes")
         assert {path: path.read_bytes() for path in contents} == contents
     assert results[0] == results[1]
+
+
+def test_transcript_is_reported_with_the_cause(workspace):
+    thread = ClaudeCodeThread(workspace)
+    thread.add_exchange("Fix the build.", "Fixed.")
+    thread.path.write_bytes(thread.path.read_bytes().replace(b"\n", b"\r"))
+    assert "its line endings are CR" in run_command("status").output
 
 
 def test_notes_are_read_and_extended_as_in_the_clean_file():

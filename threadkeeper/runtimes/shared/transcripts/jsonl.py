@@ -179,6 +179,8 @@ class JsonlReader:
             content += self._stream.readline(MAX_LINE_BYTES)
         if content and not content.endswith(b"\n"):
             last_line_start = content.rfind(b"\n") + 1
+            if not (self.offset or last_line_start) and b"}\r{" in content:
+                raise UnreadableFileError(self._path, "its line endings are CR; convert them to LF")
             is_long = len(content) - last_line_start > MAX_LINE_BYTES
             if is_long and not last_line_start:
                 return self._read_long_line(content)
