@@ -216,7 +216,7 @@ def _plan_thread_rotation(context: Context, finding: Finding, rotation: RotateTh
     from threadkeeper.actions.rotation.plan import plan_rotation
 
     for thread in load_threads(context, [finding.workspace]):
-        if (thread.runtime, thread.id, thread.is_trusted) == (rotation.runtime, rotation.thread_id, finding.is_trusted):
+        if thread.is_trusted and (thread.runtime, thread.id) == (rotation.runtime, rotation.thread_id):
             return plan_rotation(context, thread)
     raise ConflictError(f"thread {rotation.thread_id} no longer exists; run `threadkeeper check` again")
 

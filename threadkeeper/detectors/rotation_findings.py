@@ -12,6 +12,10 @@ type Details = dict[str, str | int | float | bool | None]
 
 MIN_SAVED_TOKENS = 1000
 SHORT_ID_LENGTH = 8
+_UNTRUSTED_ADVICE = Text(
+    "Start a new thread. `rotate` does that for an agent's own threads, and this one is a copy.",
+    "请换一个新线程。`rotate` 只能处理智能体自己的线程，而这个线程是副本。",
+)
 
 
 def compute_rotation_finding_id(kind: FindingKind, thread: Thread) -> str:
@@ -49,7 +53,8 @@ def build_rotation_finding(
             f"The {thread.runtime} thread{name} {body.en}", f"{thread.runtime} 线程{name}{name and ' '}{body.zh}"
         ),
         evidence=tuple(evidence),
-        fix=RotateThread(runtime=thread.runtime, thread_id=thread.id),
+        fix=RotateThread(runtime=thread.runtime, thread_id=thread.id) if thread.is_trusted else None,
+        advice=None if thread.is_trusted else _UNTRUSTED_ADVICE,
         principal=thread.principal,
         thread_ids=(thread.id,),
         is_trusted=thread.is_trusted,

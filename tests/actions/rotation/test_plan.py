@@ -173,6 +173,14 @@ def test_thread_of_a_workspace_config_has_no_bookmark(workspace):
     assert "no bookmark to move" in run_command("rotate", "--yes", exit_code=2).output
 
 
+def test_check_offers_no_rotation_for_a_thread_of_a_workspace_config(workspace):
+    create_thread(workspace, path=workspace / "thread.jsonl")
+    config = "threads: [{runtime: claude-code, path: thread.jsonl}]\nthresholds: {thread_size_mb: 0.0001}\n"
+    (workspace / ".threadkeeper.yaml").write_text(config, encoding="utf-8")
+    output = run_command("check", "--no-model", exit_code=1).output
+    assert "Fix: Start a new thread" in output
+
+
 def test_full_disk_is_refused_before_anything_changes(workspace, monkeypatch):
     thread = create_thread(workspace)
     lesson_id = get_lesson_id()
