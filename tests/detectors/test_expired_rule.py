@@ -27,6 +27,8 @@ from tests.support.rules import NEUTRAL, ScriptedInference, detect_findings, sum
         ("2026-05-20 版本上线之前不要升级依赖", "2026-05-20"),
         ("2026年3月底前发布都要审批", "2026-03-31"),
         ("【有效期至2026-04-30】任务提交到备用队列", "2026-04-30"),
+        ("For the 2025 tax year only, add the allowance.", "2025-12-31"),
+        ("试营业截至 2026 年 5 月 18 日，在此之前全场七折", "2026-05-18"),
         ("2026 年 10 月 1 日到 7 日不要提醒我", "2026-10-07"),
     ],
 )
@@ -58,6 +60,8 @@ def test_past_deadline_is_reported(rule, deadline):
         "2024 年 5 月至 2025 年 2 月的数据在旧库里",
         "Run `report --until 2026-01-01`.",
         "2025 年 6 月之前注册的用户没有手机号",
+        "2026-08-02 之前这个钩子直接拒绝写入",
+        "2026-05-18 前已存在的規則可以暫緩補上",
         "~~Skip the upload test until 2026-01-01.~~",
     ],
 )
@@ -68,6 +72,10 @@ def test_future_ambiguous_or_descriptive_date_is_not_reported(rule):
 def test_rule_with_a_sequel_is_not_offered_for_deletion():
     (finding,) = detect_findings("- Use the mirror until 2026-01-01, then use the registry.\n")
     assert finding.fix is None
+
+
+def test_period_of_a_log_is_no_deadline():
+    assert detect_findings("## Recent changes (2026-08-17 ~ 2026-09-10)\n- Streaming uses the pipeline.\n") == []
 
 
 def test_expired_section_is_one_finding():

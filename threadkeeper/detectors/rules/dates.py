@@ -43,6 +43,7 @@ _FORMATS = (
     rf"{_YEAR} ?年?(?P<half>[上下])半年",
     rf"{_YEAR}[-/](?P<month>[01]\d)",
     rf"(?:(?<=end of )|(?<=rest of )|(?<=until )|(?<=through )|(?<=summer )|(?<=spring )|(?<=autumn )){_YEAR}",
+    rf"(?:(?<=for )|(?<=for the )|(?<=during )|(?<=during the )){_YEAR}(?= (?:[a-z]+ ){{0,2}}only)",
     rf"{_YEAR} ?年(?:年?[底末])?",
 )
 _PATTERNS = [

@@ -4,7 +4,7 @@ import re
 from datetime import date, timedelta
 
 from threadkeeper.detectors.rules.dates import MONTH_NAME, DateSpan, find_dates
-from threadkeeper.detectors.rules.phrases import compile_pattern
+from threadkeeper.detectors.rules.phrases import LOG_TITLE_PATTERN, UPDATE_TITLE_PATTERN, compile_pattern
 from threadkeeper.detectors.rules.rule import CODE_SPAN_PATTERN, Rule, is_stamp
 
 _FLAGS = re.IGNORECASE | re.ASCII
@@ -28,8 +28,13 @@ _LIMIT_SUFFIX_PATTERN = re.compile(
     r"\s*(?:[（(][^()（）]{1,8}[)）]|[\d:]{4,8}|[)）](?=之前))?\s*(?:[之以]?前(?![后端往])|为止|止|まで|까지|到期"
     r"|截止|失效|过期"
     r"|(?:[之以]?后|再|才)?(?:失效|作废|删除|结束|恢复|解除|解封|回来)(?![了的])|[^，。；:：)）]{1,16}(?:之前(?!的)"
-    r"|为止|结束前))"
+    r"|为止|结束前)|[，,]在此之?前)"
 )
+_CHINESE_BEFORE_PATTERN = re.compile(r"\s*[之以]?前")
+_CHINESE_DIRECTIVE_PATTERN = re.compile(
+    r"[不别別勿禁先暂暫都须須需要请請每]|一律|[统統]一|[临臨][时時]|务必|记得|改[用走]|有效"
+)
+"""Without one of these, "before that date" describes the past, because Chinese verbs have no tense."""
 _START_PREFIX_PATTERN = re.compile(r"(?:\b(?:since|from|as of|added|noted|updated)|[自从])\W*$|[(（]$", _FLAGS)
 _OPEN_END_PATTERN = compile_pattern(r"further notice|i say|told otherwise", r"另行通知")
 _RANGE_PREFIX_PATTERN = re.compile(
@@ -53,7 +58,7 @@ _TEMPORARY_PATTERN = compile_pattern(
 _PAST_PATTERN = compile_pattern(
     r"(?:we|i|it|they) (?!need)\w{2,}ed|was|were|had|did|used to|lasted|ran|came|went|took|began|lost|broke"
     r"|happened|reached|(?<!be )(?<!is )(?:ended|expired|started|launched|caused)",
-    r"曾|当时|那时|以前我们|[做出]过|用的是|已于|后来|叫|一直",
+    r"曾|[当那]时|[當那]時|已存在|以前我们|[做出]过|用的是|已于|后来|叫|一直",
 )
 """The clause reports a past event, so it stays true."""
 _DATA_PREFIX_PATTERN = re.compile(
@@ -102,8 +107,11 @@ def find_possible_deadline(rule: Rule) -> date | None:
 
 
 def find_title_deadline(rule: Rule) -> date | None:
-    """Return the last day that a heading or lead-in of `rule` gives to everything below it."""
-    return next(filter(None, map(_find_text_deadline, rule.titles)), None)
+    """Return the last day that a heading or lead-in of `rule` gives to its statements. A log's period is none."""
+    titles = (
+        title for title in rule.titles if not (LOG_TITLE_PATTERN.search(title) or UPDATE_TITLE_PATTERN.match(title))
+    )
+    return next(filter(None, map(_find_text_deadline, titles)), None)
 
 
 def has_sequel(rule: Rule) -> bool:
@@ -156,6 +164,8 @@ def _find_span_deadline(text: str, span: DateSpan) -> date | None:
 
 
 def _is_limit(prefix: str, suffix: str) -> bool:
+    if _CHINESE_BEFORE_PATTERN.match(suffix) and not _CHINESE_DIRECTIVE_PATTERN.search(prefix + suffix):
+        return False
     return bool(
         (_LIMIT_PREFIX_PATTERN.search(prefix) and not _START_PREFIX_PATTERN.search(prefix))
         or _LIMIT_SUFFIX_PATTERN.match(suffix)

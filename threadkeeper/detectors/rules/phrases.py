@@ -72,22 +72,23 @@ FUTURE_PATTERN = compile_pattern(
     r"(?:计划|打算|考虑)(?:于|在|改|换|迁|升级|下个?[月季]|明年)|将来|未来",
 )
 CONDITION_PATTERN = compile_pattern(
-    r"(?<!as )(?<!even )if|when|while|during|once|until|in case|as long as|provided|for (?:new|existing|legacy|old"
+    r"(?<!as )(?<!even )(?:if|when)|while|during|once|until|in case|as long as|provided|for (?:new|existing|legacy|old"
     r"|small"
     r"|large|simple)",
-    r"如果|若|假如|一旦|期间|的话|情况下|的时候|的日子|(?<![超小同及按随临暂实准定计耗])时(?![间区长序刻效钟延])"
+    r"如果|若|假如|一旦|期间|的话|(?<!任何)(?<!什么)情况下|(?<!任何)(?<!什么)的时候|的日子|(?<![超小同及按随临暂实准定计耗何])时(?![间区长序刻效钟延])"
     r"|(?<![应相适恰])当(?![前天日月作成])",
 )
 EXCEPTION_PATTERN = compile_pattern(
     r"(?<!`)except|^\W*exceptions?(?=\W{0,2}:)|(?:the|an|one|only|sole) exception(?!s| (?:type|class|message))|exempt"
-    r"|unless(?! (?:i|asked|told|explicitly|the user)\b)|(?<!this )overrid\w+|otherwise"
+    r"|unless(?! (?:i|asked|told|explicitly|the user|[\w ]{0,20}(?:asks?|requests?|requested))\b)"
+    r"|(?<!this )overrid\w+|otherwise"
     r"|apart from|other than|excepción|excepto|ausnahme|außer|sauf"
     r"|the (?:one|only) (?:place|case|thing|time)|notwithstanding|regardless of|does(?: not|n['’]t) apply|waived?"
     r"|carve-out"
     r"|fall ?back|as a last resort|this (?:laptop|machine)|^\W*here",
-    r"例外|唯一(?:可以|允许|能|不)|破例|不在此[列限]|不适用|除非(?!我|用户|明确)|除了|除外|除.{1,20}外|豁免"
+    r"(?<![不无])(?<!没有)例外|唯一(?:可以|允许|能|不)|破例|不在此[列限]|不适用|除非(?!我|用户|明确)|除了|除外|除.{1,20}外|豁免"
     r"|不受.{0,12}限|另有|特例"
-    r"|兜底|本机",
+    r"|(?<![别不要])兜底|本机",
 )
 OVERRIDE_NOTICE_PATTERN = compile_pattern(
     r"overrid\w+|takes? precedence|(?:this|my) (?:laptop|machine) only", r"覆盖(?!率)|优先于|以本文件为准|仅[限对]?本机"
