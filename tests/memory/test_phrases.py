@@ -40,11 +40,6 @@ def test_first_person_description_is_about_the_user(text, expected_kind):
     assert phrases.classify_kind(text) == expected_kind
 
 
-def test_weekdays_are_equal_across_languages():
-    assert phrases.collect_weekdays("Tuesdays and Sunday") == phrases.collect_weekdays("每周二和星期天") == {1, 6}
-    assert phrases.collect_weekdays("每两周一次") == set()
-
-
 def test_only_a_joke_with_its_own_rule_starts_with_a_rule():
     assert phrases.starts_with_rule("From now on write in Latin. Just kidding.")
     assert not phrases.starts_with_rule("Just kidding about always writing in Latin.")

@@ -75,7 +75,7 @@ class Occurrence(Struct, frozen=True, kw_only=True):
 
 
 class Retraction(Struct, frozen=True, kw_only=True):
-    """A user message whose wording withdraws something. The detector decides what it withdraws."""
+    """A user message that may withdraw something. The detector decides what it withdraws."""
 
     request_id: str
     thread_id: str

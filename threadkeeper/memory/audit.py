@@ -44,13 +44,12 @@ def record_verdict(
 
 def supersede_notes(file: NoteFile, comparer: NoteComparer, notes: Sequence[Note]) -> None:
     """Supersede each of `notes` that a later one contradicts. For a retracted one, record that replacement."""
-    for pair in comparer.find_pairs(notes):
-        older, newer = file.notes[pair.older.id], pair.newer
-        if pair.is_replacement and newer.state != "superseded" and comparer.get_time(older) < comparer.get_time(newer):
-            if is_unreplaced(older):
-                file.save_note(replace(older, reason="replaced", replaced_by=newer.id))
-            else:
-                record_verdict(file, older.id, "superseded", "replaced", newer.id)
+    for pair in comparer.find_replacements(notes, [note for note in notes if note.state != "superseded"]):
+        older = file.notes[pair.older.id]
+        if is_unreplaced(older):
+            file.save_note(replace(older, reason="replaced", replaced_by=pair.newer.id))
+        else:
+            record_verdict(file, older.id, "superseded", "replaced", pair.newer.id)
 
 
 def is_unreplaced(note: Note) -> bool:
@@ -62,14 +61,12 @@ def adopt_changes(file: NoteFile, comparer: NoteComparer, candidates: Sequence[N
 
     `candidates` are later messages that the write policy did not admit on their own.
     """
-    candidates_by_id = {note.id: note for note in candidates}
-    for pair in comparer.find_pairs(candidates, file.list_current_notes()):
-        if pair.newer.id in candidates_by_id and pair.is_replacement and pair.older.id not in candidates_by_id:
-            note = replace(pair.newer, kind=pair.older.kind)
-            if note.id not in file.notes:
-                file.save_note(note)
-                yield note
-            record_verdict(file, pair.older.id, "superseded", "replaced", note.id)
+    for pair in comparer.find_replacements(file.list_current_notes(), candidates):
+        note = replace(pair.newer, kind=pair.older.kind)
+        if note.id not in file.notes:
+            file.save_note(note)
+            yield note
+        record_verdict(file, pair.older.id, "superseded", "replaced", note.id)
 
 
 def flag_unsupported_notes(file: NoteFile, inference: Inference) -> None:

@@ -22,11 +22,9 @@ def deduplicate_notes(file: NoteFile, comparer: NoteComparer) -> None:
 
 def _merge_duplicates(file: NoteFile, comparer: NoteComparer) -> bool:
     note_count = len(file.notes)
-    for pair in comparer.find_pairs(file.list_current_notes()):
-        survivor = pair.select_survivor()
-        if survivor and pair.older.id in file.notes and pair.newer.id in file.notes:
-            duplicate_id = pair.newer.id if survivor is pair.older else pair.older.id
-            file.save_note(confirm_note(file.notes[survivor.id], file.notes[duplicate_id]))
-            file.remove_note(duplicate_id)
-            file.merged_ids[duplicate_id] = survivor.id
+    for survivor, duplicate in comparer.find_duplicates(file.list_current_notes()):
+        if survivor.id in file.notes and duplicate.id in file.notes:
+            file.save_note(confirm_note(file.notes[survivor.id], file.notes[duplicate.id]))
+            file.remove_note(duplicate.id)
+            file.merged_ids[duplicate.id] = survivor.id
     return len(file.notes) < note_count

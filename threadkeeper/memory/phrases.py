@@ -7,7 +7,7 @@ from threadkeeper.core.patterns import compile_pattern
 
 FEEDBACK_PATTERN = compile_pattern(
     r"\b(?:your|you(?:'re|'ve)?(?! (?:please|to))(?<!can you)(?<!could you)|too|not|no|never|stop|again|wrong|why|hard"
-    r"|hate|prefer|rather|always|enough|less|more|already|nobody|nothing|i'm|i (?:am|was|had))\b|n't\b",
+    r"|sounds|hate|prefer|rather|always|enough|less|more|already|nobody|nothing|i'm|i (?:am|was|had))\b|n't\b",
     r"[你太别不又没错啥就才都]|怎么|为什么|以后|啰嗦|难",
 )
 """The user reacts to the agent's conduct, and does not merely give it a task."""
@@ -81,7 +81,7 @@ _JOKE_PATTERN = compile_pattern(
     r"(?<!not )(?<!no )\b(?:kidding|joking|j/?k)\b|(?<=\s)/s\W*$|(?<![没是])开个?玩笑|逗你|狗头|说笑",
     r"\b(?:only joking|not (?:being )?serious|messing with you|sarcas(?:m|tic)|(?:that's|was|just) a joke)\b",
     r"[.,(] ?\(?(?:not really|i wish|as if|yeah,? right)\W*$",
-    r"(?<=\s)[;:]-?[p)]\W*$|[😉🙃😏🤡😛]|\bxd\W*$|别当真|闹着玩|说着玩|骗你的|滑稽|\(doge|（doge|\bh{3,}\b|2333",
+    r"(?<=\s)[;:]-?[p)]\W*$|[😉🙃😏🤡😛😎]|\(joke\W|\bxd\W*$|别当真|闹着玩|说着玩|骗你的|滑稽|\(doge|（doge|\bh{3,}\b|2333",
     # A threat that the user makes about themselves is hyperbole.
     r"\b(?:if|one more)\b.{0,60}\b(?:again|more)\b.{0,12}\bi(?:'m| am| will|'ll) (?!want|need|ask|tell|let)",
     r"\bi swear\b.{0,8}\bif\b|再[^，。]{1,12}，?我就(?!要求|告诉|会告诉)",
@@ -141,12 +141,6 @@ _FIRST_PERSON_PATTERN = compile_pattern(
 _LESSON_FRAME_PATTERN = re.compile(
     r'^The user said: "(.*)" The agent agreed: "(.*)"$|^用户说：“(.*)” 助手答应：“(.*)”$', re.DOTALL
 )
-_WEEKDAY_PATTERNS = [
-    compile_pattern(rf"\b{english}days?\b|(?<![两二三四])每?(?:周|星期|礼拜)[{chinese}](?![次个下])")
-    for english, chinese in zip(
-        ("mon", "tues", "wednes", "thurs", "fri", "satur", "sun"), (*"一二三四五六", "日天"), strict=True
-    )
-]
 _FILLER_PATTERN = compile_pattern(
     r"\b(?:from (?:now|here) on|(?:going|moving) forward|by the way|btw|fyi|please|keep (?:that|this) in mind"
     r"|i(?:'ve)? (?:already )?told you(?: before)?|remember(?: that| this)?(?=\s*(?:[,.:!]|$)))\b[,:]?",
@@ -213,17 +207,6 @@ def starts_with_rule(text: str) -> bool:
     """Return whether the first clause of `text` is worded as a rule, and has no marker of a joke."""
     clause = re.split(r"[.,!。，！]", text, maxsplit=1)[0]
     return RULE_PATTERN.search(clause) is not None and not is_joke(clause)
-
-
-def collect_weekdays(text: str) -> set[int]:
-    """Return the weekdays that `text` names, with 0 for Monday."""
-    return {index for index, pattern in enumerate(_WEEKDAY_PATTERNS) if pattern.search(text)}
-
-
-def remove_weekdays(text: str) -> str:
-    for pattern in _WEEKDAY_PATTERNS:
-        text = pattern.sub(" ", text)
-    return text
 
 
 def remove_frame(text: str) -> str:

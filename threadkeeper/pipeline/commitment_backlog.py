@@ -14,7 +14,7 @@ from threadkeeper.pipeline.context import Context
 from threadkeeper.storage.commitments import Classification
 from threadkeeper.storage.result_cache import compute_fingerprint
 
-CLASSIFIER_REVISION = 3
+CLASSIFIER_REVISION = 4
 """Increment it when a change of the code alters classifications, so that old exchanges are classified again."""
 BATCH_SIZE = 24
 MIN_BATCH_SIZE = 4
@@ -33,6 +33,7 @@ class Backlog:
         # Read before the exchanges, so that what another process indexes meanwhile stays above the watermark.
         self._revision = context.index.get_revision()
         self._known_commitments: list[Commitment] | None = None
+        self._changed_thread_keys: set[tuple[str, str]] = set()
 
     def count_exchanges(self) -> int:
         return sum(1 for _ in self._read_unclassified())
@@ -51,6 +52,7 @@ class Backlog:
             )
             self._classify_batch(batch)
             classified_count += len(batch)
+        self._record_unworded_withdrawals()
         keys = map(_get_thread_key, self._threads.values())
         changed = {key: self._revision for key in keys if self._watermarks.get(key) != self._revision}
         context.commitments.set_watermarks(self._has_model, self._generation, changed)
@@ -65,14 +67,16 @@ class Backlog:
     def _read_exchanges(self, watermark: int, threads: list[Thread]) -> Iterator[Exchange]:
         store = self._context.commitments
         for _, exchange in self._context.index.read_exchanges(threads, watermark):
+            self._changed_thread_keys.add((exchange.runtime, exchange.thread_id))
             if not store.is_classified(
                 exchange.project, exchange.request.id, _hash_exchange(exchange), self._model_version
             ):
                 yield exchange
 
     def _classify_batch(self, exchanges: Sequence[Exchange]) -> None:
-        from threadkeeper.detectors.commitments.classification import classify_exchanges, extract_retraction
+        from threadkeeper.detectors.commitments.classification import classify_exchanges
         from threadkeeper.detectors.commitments.linking import link_occurrence
+        from threadkeeper.detectors.commitments.withdrawals import find_worded_withdrawal
 
         store, inference = self._context.commitments, self._context.inference
         occurrences = classify_exchanges(exchanges, inference, self._find_previous_exchange)
@@ -83,7 +87,7 @@ class Backlog:
                 thread = self._threads[exchange.runtime, exchange.thread_id]
                 located = msgspec.structs.replace(occurrence, is_group=thread.is_group)
                 commitment = link_occurrence(exchange, located, self._list_known_commitments(), inference)
-            retraction = extract_retraction(exchange, self._find_previous_exchange)
+            retraction = find_worded_withdrawal(exchange, self._find_previous_exchange)
             identity = (exchange.project, exchange.request.id, _hash_exchange(exchange), self._model_version)
             classifications.append(Classification(*identity, commitment, retraction))
             if commitment:
@@ -92,6 +96,25 @@ class Backlog:
                 classifications.clear()
                 self._refresh_known_commitments(exchange.project)
         store.record_classifications(classifications)
+
+    def _record_unworded_withdrawals(self) -> None:
+        """Test the message after each open commitment. That message is classified before the commitment is known."""
+        context = self._context
+        if context.inference is None or not self._changed_thread_keys:
+            return
+        from threadkeeper.detectors.commitments.withdrawals import find_unworded_withdrawal
+
+        by_thread: defaultdict[tuple[str, str], dict[str, Commitment]] = defaultdict(dict)
+        for commitment in self._list_known_commitments():
+            last = commitment.occurrences[-1]
+            if commitment.state == "open" and (last.runtime, last.thread_id) in self._changed_thread_keys:
+                by_thread[last.runtime, last.thread_id][last.request_id] = commitment
+        for key, commitments in by_thread.items():
+            for request_id, exchange in context.index.read_next_exchanges(self._threads[key], commitments):
+                if retraction := find_unworded_withdrawal(
+                    commitments[request_id], exchange, self._find_previous_exchange, context.inference
+                ):
+                    context.commitments.record_retraction(exchange.project, retraction)
 
     def _list_known_commitments(self) -> list[Commitment]:
         if self._known_commitments is None:

@@ -131,6 +131,12 @@ class CommitmentStore:
                     self._write_occurrence(item)
                     self._write_retraction(item)
 
+    def record_retraction(self, project: str, retraction: Retraction) -> None:
+        """Store a retraction that was found after its exchange was classified."""
+        item = Classification(project, retraction.request_id, "", "", retraction=retraction)
+        if not self._is_forgotten(item):
+            self._write_retraction(item)
+
     def get_watermarks(self, has_model: bool, generation: str) -> dict[str, int]:
         """Return for each thread key the index revision up to which all its exchanges are classified.
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from threadkeeper.core.commitments import Citation, Occurrence, Retraction
+from threadkeeper.core.commitments import Citation, Occurrence
 from threadkeeper.core.findings import build_evidence
 from threadkeeper.core.threads import Exchange, FileWrite, Message
 from threadkeeper.detectors.commitments import phrases, prose, signals, thresholds
@@ -103,34 +103,6 @@ def classify_exchanges(
     for candidate in candidates:
         _add_unmarked_promise(candidate, probabilities, inference)
     return [_build_occurrence(item, *_score_texts(item, probabilities), inference) for item in candidates]
-
-
-def extract_retraction(exchange: Exchange, find_previous: PreviousExchangeFinder) -> Retraction | None:
-    """Return the passage in which the user may withdraw an earlier item."""
-    text = prose.extract_request_text(exchange)[: thresholds.EDGE_LENGTH]
-    is_objection = phrases.is_objection(text, prose.join_replies(list(exchange.replies)))
-    patterns = (phrases.RETRACTION_PATTERN, phrases.DISMISSAL_PATTERN, phrases.RECONSIDERATION_PATTERN)
-    pattern = next((item for item in patterns if item.search(text)), None)
-    passage = next(filter(pattern.search, prose.select_passages(text) or [text]), "") if pattern else ""
-    if not (passage or is_objection):
-        return None
-    previous = find_previous(exchange)
-    if pattern in (None, phrases.DISMISSAL_PATTERN) and previous and _ends_with_question(previous):
-        return None  # "No need" answers that question.
-    return Retraction(
-        request_id=exchange.request.id,
-        thread_id=exchange.thread_id,
-        principal=exchange.principal,
-        is_trusted=exchange.is_trusted,
-        timestamp=exchange.request.timestamp,
-        text=passage or text,
-        previous_request_id=previous.request.id if previous else None,
-        is_objection=is_objection,
-    )
-
-
-def _ends_with_question(exchange: Exchange) -> bool:
-    return any(reply.text.rstrip().endswith(("?", "？")) for reply in exchange.replies[-1:])
 
 
 def _add_unmarked_promise(candidate: Candidate, probabilities: dict[str, float], inference: Inference) -> None:

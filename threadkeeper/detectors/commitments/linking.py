@@ -75,6 +75,6 @@ def _is_repetition(new: Commitment, other: Commitment, similarity: float, infere
     if new.thread_ids[0] not in other.thread_ids:
         return min(entailments) >= thresholds.SAME_PROJECT_ENTAILMENT
     # Within a thread, a repetition is often elliptical.
-    if max(score.contradiction for score in scores) >= thresholds.RETRACTION_CONTRADICTION:
+    if max(score.contradiction for score in scores) >= thresholds.REPETITION_MAX_CONTRADICTION:
         return False
     return max(entailments) >= thresholds.SAME_THREAD_ENTAILMENT or similarity >= thresholds.SAME_THREAD_SIMILARITY

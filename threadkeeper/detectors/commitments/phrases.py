@@ -168,7 +168,7 @@ ANAPHOR_PATTERN = compile_pattern(
     r"^.{0,30}\b(?:that|those|them|das)\b|\bdo (?:this|that)\b|^\W*(?:this|it|they|so)\b|^\W*(?:这[个点条样事]|那|所以)"
 )
 EXPLANATION_PATTERN = compile_pattern(
-    r"^\W*(?:i|you|your|they|it|that|this|those|these|because|otherwise|why)\b", r"^(?:[我你这那]|因为|不然)|太"
+    r"^\W*(?:i|you|your|they|it|that|this|those|these|because|otherwise|why|if i)\b", r"^(?:[我你这那]|因为|不然)|太"
 )
 """A sentence that gives the complaint or the reason behind a rule."""
 

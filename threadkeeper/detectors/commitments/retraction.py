@@ -7,6 +7,7 @@ from threadkeeper.core.principals import UNKNOWN_PRINCIPAL
 from threadkeeper.detectors.commitments import phrases, thresholds
 from threadkeeper.detectors.rules.terms import collect_terms
 from threadkeeper.inference.engine import Inference
+from threadkeeper.inference.updates import score_distant_updates, score_updates
 from threadkeeper.memory.phrases import is_joke, starts_with_rule
 
 
@@ -27,9 +28,7 @@ def is_retracted(
         return True
     if inference is None:
         return False
-    if any(
-        max(_score_contradictions(claim, text, inference)) >= thresholds.RETRACTION_CONTRADICTION for text in adjacent
-    ):
+    if max(score_updates(inference, [(claim, text) for text in adjacent]), default=0) >= thresholds.ADJACENT_UPDATE:
         return True
     withdrawals = [item.text for item in later if phrases.RETRACTION_PATTERN.search(item.text)]
     if _find_similar_texts(claim, withdrawals, thresholds.RETRACTION_SIMILARITY, inference):
@@ -39,10 +38,9 @@ def is_retracted(
         *(item.text for item in later if item.thread_id == last.thread_id),
         *(other.representative.claim_text for other in commitments if _can_replace(other, commitment)),
     ]
-    return any(
-        min(_score_contradictions(claim, text, inference)) >= thresholds.CONTRADICTION
-        for text in _find_similar_texts(claim, replacements, thresholds.MIN_REPETITION_SIMILARITY, inference)
-    )
+    similar = _find_similar_texts(claim, replacements, thresholds.MIN_UPDATE_SIMILARITY, inference)
+    scores = score_distant_updates(inference, [(claim, text) for text in similar])
+    return max(scores, default=0) >= thresholds.DISTANT_UPDATE
 
 
 def _is_own_joke(retraction: Retraction, commitments: Sequence[Commitment]) -> bool:
@@ -91,7 +89,3 @@ def _can_replace(other: Commitment, commitment: Commitment) -> bool:
 def _find_similar_texts(claim: str, texts: list[str], min_similarity: float, inference: Inference) -> list[str]:
     neighbors = inference.find_neighbors([claim], texts, thresholds.NEIGHBOR_COUNT)[0]
     return [texts[index] for index, similarity in neighbors if similarity >= min_similarity]
-
-
-def _score_contradictions(first: str, second: str, inference: Inference) -> list[float]:
-    return [scores.contradiction for scores in inference.score_relations([(first, second), (second, first)])]

@@ -1,17 +1,16 @@
 """Combines the durability model's probability with signals in the wording, which make different errors."""
 
 import functools
-import math
 from collections.abc import Mapping
 
 from threadkeeper.core.patterns import compile_pattern
 from threadkeeper.detectors.commitments import phrases, thresholds
+from threadkeeper.inference.log_odds import compute_log_odds, compute_probability
 from threadkeeper.inference.passages import has_durability_cue, is_short_reply
 
 type Signals = dict[str, object]
 """A signal is present if its value is truthy."""
 
-_PROBABILITY_EPSILON = 0.002
 _SENTENCE_START = r"(?:^\W*|[.,;:!—] *|\b(?:please|pls|and|but|also|you|we|should|must|to) )"
 
 # An explicit statement that the text applies beyond the current task.
@@ -165,7 +164,7 @@ class ExchangeWording:
             "long_request": len(self._request_text.encode(errors="replace")) > thresholds.LONG_REQUEST_BYTES,
             "save_request": self._is_save_requested or _RULE_REQUEST_PATTERN.search(edges),
             "joke": _JOKE_PATTERN.search(edges),
-            "retraction": not is_standing and phrases.is_withdrawal(edges),
+            "withdrawal": not is_standing and phrases.is_withdrawal(edges),
         }
 
 
@@ -179,18 +178,12 @@ def blend_probabilities(text_probability: float, exchange_probability: float | N
     """Return the durability of a text, given that of its whole exchange if the model read it."""
     if exchange_probability is None:
         return text_probability
-    own, overall = map(_compute_log_odds, (text_probability, exchange_probability))
-    return _compute_probability(own + thresholds.EXCHANGE_SHARE * (overall - own))
+    own, overall = map(compute_log_odds, (text_probability, exchange_probability))
+    return compute_probability(own + thresholds.EXCHANGE_SHARE * (overall - own))
 
 
 def _compute_confidence(probability: float, signals: Signals, weights: Mapping[str, float]) -> float:
+    if signals["withdrawal"]:
+        return 0.0
     signal_weight = sum(weight for name, weight in weights.items() if signals[name])
-    return _compute_probability(thresholds.MODEL_WEIGHT * _compute_log_odds(probability) + signal_weight)
-
-
-def _compute_log_odds(probability: float) -> float:
-    return math.log((probability + _PROBABILITY_EPSILON) / (1 - probability + _PROBABILITY_EPSILON))
-
-
-def _compute_probability(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-log_odds))
+    return compute_probability(thresholds.MODEL_WEIGHT * compute_log_odds(probability) + signal_weight)

@@ -15,42 +15,39 @@ CERTAIN_CONFIDENCE = 0.9
 """Below this, the adjudicator decides."""
 
 # The log-odds of a text are those of the durability model times MODEL_WEIGHT, plus the weight of each signal.
-MODEL_WEIGHT = 0.85
-EXCHANGE_SHARE = 0.6
+MODEL_WEIGHT = 1.35
+EXCHANGE_SHARE = 0.5
 """The share of those log-odds that the model's reading of a short exchange as a whole contributes."""
 REQUEST_WEIGHTS = {
-    "bias": -1.15,
-    "short_reply": 1.0,
+    "bias": -0.85,
     "salience": 1.6,
-    "acknowledgement": 0.4,
-    "save_request": 4.6,
-    "permanence": 0.8,
-    "directive": 1.3,
+    "acknowledgement": 0.3,
+    "save_request": 5.6,
+    "permanence": 0.4,
+    "directive": 0.9,
     "repetition": 1.7,
-    "change": 0.8,
-    "part": -1.0,
-    "defect": -0.8,
-    "question": -1.0,
+    "change": 0.4,
+    "part": -2.8,
+    "defect": -0.6,
+    "question": -0.8,
     "inquiry": -2.5,
-    "joke": -6.0,
-    "long_request": -2.9,
-    "temporary": -2.6,
-    "retraction": -12.0,
-    "resolution": -4.0,
+    "joke": -8.5,
+    "long_request": -3.2,
+    "temporary": -3.0,
+    "resolution": -4.5,
 }
 PROMISE_WEIGHTS = {
-    "bias": 0.0,
-    "short_reply": 0.7,
-    "acknowledgement": 1.1,
-    "permanence": 2.3,
-    "complaint": 2.0,
+    "bias": -0.5,
+    "short_reply": 0.9,
+    "acknowledgement": 1.4,
+    "permanence": 2.7,
+    "complaint": 2.7,
     "writing_complaint": 1.5,
     "long_request": -1.0,
     "completion": -1.2,
-    "advice": -2.0,
-    "joke": -6.0,
+    "advice": -1.7,
+    "joke": -8.5,
     "temporary": -2.0,
-    "retraction": -12.0,
 }
 LONG_REQUEST_BYTES = 900
 
@@ -100,7 +97,14 @@ SAME_THREAD_SIMILARITY = 0.55
 SAME_PROJECT_ENTAILMENT = 0.7
 SAME_FAMILY_ENTAILMENT = 0.9
 RETRACTION_SIMILARITY = 0.4
-RETRACTION_CONTRADICTION = 0.6
+REPETITION_MAX_CONTRADICTION = 0.6
+MIN_UPDATE_SIMILARITY = 0.2
+
+# The probability that a later message ends a commitment.
+DISPUTED_UPDATE = 0.55
+"""In the next message, it demotes a warning to a hint."""
+ADJACENT_UPDATE = 0.93
+DISTANT_UPDATE = 0.85
 
 # Ages.
 STALE_SECONDS = 30 * SECONDS_PER_DAY

@@ -11,13 +11,13 @@ from threadkeeper.detectors.rules.candidates import Proximity, find_lexical_cand
 from threadkeeper.detectors.rules.rule import Rule
 from threadkeeper.detectors.rules.scope import ContextComparer
 from threadkeeper.detectors.rules.wording import Basis, find_conflict_basis, is_identical
+from threadkeeper.inference.log_odds import compute_log_odds
 
 if TYPE_CHECKING:
     from threadkeeper.inference.engine import Inference, RelationScores
 
 type Relation = Literal["conflict", "duplicate"]
 
-_PROBABILITY_EPSILON = 1e-6
 _MAX_REPEATED_TEMPLATE_COUNT = 2
 
 
@@ -142,15 +142,14 @@ def _score_relations(question: _Question, directions: list[RelationScores]) -> d
     model_scores = {
         "conflict": _average_log_odds([scores.contradiction for scores in directions]),
         # Either copy can be deleted, so each must entail the other.
-        "duplicate": _compute_log_odds(min(scores.entailment for scores in directions)),
+        "duplicate": _compute_model_score(min(scores.entailment for scores in directions)),
     }
     return {relation: model_scores[relation] + weight for relation, weight in question.weights.items()}
 
 
 def _average_log_odds(probabilities: Sequence[float]) -> float:
-    return sum(map(_compute_log_odds, probabilities)) / len(probabilities)
+    return sum(map(_compute_model_score, probabilities)) / len(probabilities)
 
 
-def _compute_log_odds(probability: float) -> float:
-    log_odds = math.log((probability + _PROBABILITY_EPSILON) / (1 - probability + _PROBABILITY_EPSILON))
-    return min(log_odds, thresholds.MAX_MODEL_SCORE)
+def _compute_model_score(probability: float) -> float:
+    return min(compute_log_odds(probability), thresholds.MAX_MODEL_SCORE)

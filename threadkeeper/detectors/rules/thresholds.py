@@ -28,36 +28,36 @@ UPDATE_WEIGHT = 1.8
 DATED_WEIGHT = 0.3
 REPLACEMENT_WEIGHT = 0.9
 EXCLUSIVE_CHOICE_WEIGHT = 1.0
-CHANGED_NUMBER_WEIGHT = 1.0
+CHANGED_NUMBER_WEIGHT = 1.3
 SINGLE_PURPOSE_WEIGHT = 1.3
 """A project has one package manager, whereas it can have two databases."""
-EXCLUSIVITY_WEIGHT = 0.7
+EXCLUSIVITY_WEIGHT = 0.9
 
 # Signals against a conflict.
-CONFLICT_BASE_WEIGHT = -1.35
+CONFLICT_BASE_WEIGHT = -1.85
 NO_SHARED_WORDING_WEIGHT = -1.3
 CROSS_LANGUAGE_WEIGHT = -0.4
 AGREEMENT_WEIGHT = -1.2
 TWO_PROHIBITIONS_WEIGHT = -0.8
 OTHER_OBJECT_WEIGHT = -1.4
 """One rule requires a thing, and the other forbids another thing."""
-CONDITION_WEIGHT = -1.0
+CONDITION_WEIGHT = -0.8
 WORDING_CONDITION_WEIGHT = -2.4
 """Replaces `CONDITION_WEIGHT` where no model reads the condition."""
 EXCEPTION_WEIGHT = -2.2
 QUALIFIER_WEIGHT = -2.0
-SCOPE_TITLE_WEIGHT = -2.5
+SCOPE_TITLE_WEIGHT = -2.2
 OTHER_EVENT_WEIGHT = -3.0
 HISTORY_WEIGHT = -2.2
 ADDITION_WEIGHT = -0.9
-NEARBY_WEIGHT = -2.6
+NEARBY_WEIGHT = -3.0
 LONG_RULE_WEIGHT = -0.7
 TRUNCATION_WEIGHT = -4.0
 """The model reads only a part of so long a pair, and its words and numbers differ by chance."""
 CONFLICT_SIZE_WEIGHT = -0.5
 
 # Signals against a duplicate.
-DUPLICATE_BASE_WEIGHT = -0.8
+DUPLICATE_BASE_WEIGHT = -1.6
 DIFFERENT_VALUE_WEIGHT = -1.8
 NEARBY_DUPLICATE_WEIGHT = -1.2
 DESCRIPTION_WEIGHT = -0.5
@@ -72,7 +72,7 @@ TOPIC_HEADING_WEIGHT = -0.5
 DISTINCT_HEADING_WEIGHT = -1.5
 DISTINCT_LEAD_IN_WEIGHT = -2.5
 REFERENCE_WEIGHT = -1.5
-CONTEXT_FACTOR = 0.4
+CONTEXT_FACTOR = 0.25
 """Multiplies the weights of headings and lead-ins where the model reads them too."""
 WORDING_PENALTY_FACTOR = 4.0
 """Multiplies the signals against a pair with equal wording, which parallel sections and catalogs often have."""
@@ -104,7 +104,7 @@ LEXICAL_NEIGHBOR_COUNT = 4
 NEIGHBOR_COUNT = 2
 RETRIEVED_NEIGHBOR_COUNT = 8
 MAX_SIMILARITY = 0.4
-MIN_PRIORITY = -0.11
+MIN_PRIORITY = -0.135
 PRIORITY_PER_WEIGHT = 0.05
 """The similarity that one unit of a pair's weights is worth when the pairs compete for the model's time."""
 BASE_PAIR_COUNT = 10

@@ -132,13 +132,14 @@ def _extract_candidate(exchange: Exchange, inference: Inference) -> Candidate | 
 
 
 def _is_fact(statement: str, probability: float, *, is_remark: bool) -> bool:
-    """The model misses plain facts and rules without a marker, so in a remark the wording alone can decide."""
+    """The model misses plain facts and rules without a marker, so a remark's wording lowers the threshold."""
     is_described = phrases.states_fact(statement)
     if not is_remark:
         return is_described and probability >= thresholds.FACT_DURABILITY
-    if phrases.states_obligation(statement) or phrases.has_personal_topic(statement):
+    if phrases.has_personal_topic(statement) or phrases.STANDING_PATTERN.search(statement):
         return True
-    is_stated = is_described or phrases.is_declarative(statement) or phrases.states_change(statement)
+    tests = (phrases.states_obligation, phrases.is_declarative, phrases.states_change)
+    is_stated = is_described or any(test(statement) for test in tests)
     return bool(statement) and probability >= (
         thresholds.REMARK_DURABILITY if is_stated else thresholds.FACT_DURABILITY
     )

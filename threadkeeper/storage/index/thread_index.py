@@ -1,6 +1,7 @@
 """Queries on the indexed messages of threads."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -78,6 +79,12 @@ class ThreadIndex:
                 return previous and self._load_exchange(previous)
             previous = row
         return None
+
+    def read_next_exchanges(self, thread: Thread, message_ids: Collection[str]) -> Iterator[tuple[str, Exchange]]:
+        """Yield each of the user messages `message_ids` that is in `thread` with the live exchange that follows it."""
+        for row, next_row in itertools.pairwise(self._read_exchange_rows([thread], "NOT is_abandoned")):
+            if row.message_id in message_ids and (exchange := self._load_exchange(next_row)):
+                yield row.message_id, exchange
 
     def get_abandoned_message_ids(self, threads: Sequence[Thread]) -> set[str]:
         """Return the IDs of the user messages that are on no live branch of `threads`."""
