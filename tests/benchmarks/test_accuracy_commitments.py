@@ -3,8 +3,8 @@ import pytest
 from benchmarks import scoring
 from benchmarks.accuracy_commitments import CASES_PATH, score_cases
 
-MIN_PRECISION = 0.91
-MIN_RECALL = 0.78
+MIN_PRECISION = 0.94
+MIN_RECALL = 0.82
 MAX_LANGUAGE_RECALL_GAP = 0.10
 
 

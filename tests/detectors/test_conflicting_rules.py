@@ -150,7 +150,7 @@ def test_model_conflict_needs_both_directions_and_no_restriction(second, reverse
     ],
 )
 def test_adjudicator_decides_an_uncertain_pair(verdict, expected):
-    inference = ScriptedInference(("brief", "long"), RelationScores(0.001, 0.7))
+    inference = ScriptedInference(("brief", "long"), RelationScores(0.001, 0.8))
     adjudicator = SimpleNamespace(judge_rule_pair=lambda *_: verdict)
     findings = detect_findings(
         f"- Be brief.\n{FILLER}- Write long replies.\n", inference=inference, adjudicator=adjudicator

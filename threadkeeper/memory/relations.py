@@ -52,7 +52,9 @@ class NoteComparer:
 
     def find_duplicates(self, notes: Sequence[Note]) -> Iterator[tuple[Note, Note]]:
         """Yield (survivor, duplicate) where the survivor says all that the duplicate says."""
-        for batch in self._find_batches(notes, notes, lambda pair: pair.similarity >= thresholds.MIN_SIMILARITY):
+        for batch in self._find_batches(
+            notes, notes, lambda pair: pair.similarity >= thresholds.MIN_DUPLICATE_SIMILARITY
+        ):
             backward = self._score_entailments([pair.claims[::-1] for pair in batch])
             # Most neighbors are neutral, which one direction shows.
             promising = [

@@ -67,12 +67,15 @@ def _find_repeated(new: Commitment, others: list[Commitment], inference: Inferen
 
 
 def _is_repetition(new: Commitment, other: Commitment, similarity: float, inference: Inference) -> bool:
+    is_same_thread = new.thread_ids[0] in other.thread_ids
+    if not is_same_thread and similarity < thresholds.OTHER_THREAD_SIMILARITY:
+        return False
     first, second = new.representative.claim_text, other.representative.claim_text
     scores = inference.score_relations([(first, second), (second, first)])
     entailments = [score.entailment for score in scores]
     if new.project != other.project:
         return min(entailments) >= thresholds.SAME_FAMILY_ENTAILMENT
-    if new.thread_ids[0] not in other.thread_ids:
+    if not is_same_thread:
         return min(entailments) >= thresholds.SAME_PROJECT_ENTAILMENT
     # Within a thread, a repetition is often elliptical.
     if max(score.contradiction for score in scores) >= thresholds.REPETITION_MAX_CONTRADICTION:

@@ -132,6 +132,8 @@ class ExchangeWording:
             "temporary": not is_permanent and phrases.TEMPORARY_PATTERN.search(text),
             **{name: pattern.search(text) for name, pattern in _REQUEST_PATTERNS.items()},
         }
+        if signals["directive"] and signals["acknowledgement"] and signals["short_reply"] and not is_part:
+            probability = max(probability, thresholds.ACKNOWLEDGED_RULE_DURABILITY)
         return _compute_confidence(probability, signals, thresholds.REQUEST_WEIGHTS)
 
     def score_promise(self, text: str, probability: float) -> float:

@@ -49,6 +49,8 @@ PROMISE_WEIGHTS = {
     "joke": -8.5,
     "temporary": -2.0,
 }
+ACKNOWLEDGED_RULE_DURABILITY = 0.4
+"""The lower bound on the probability of an "always" or "never" imperative that the agent only acknowledged."""
 LONG_REQUEST_BYTES = 900
 
 # The selection of passages and sentences.
@@ -92,6 +94,8 @@ PART_AGREEMENT = 0.75
 PERSISTED_TERM_OVERLAP = 0.6
 CONTRADICTION = 0.85
 MIN_REPETITION_SIMILARITY = 0.2
+OTHER_THREAD_SIMILARITY = 0.33
+"""The model can find two rules for one occasion equivalent, such as tests and a linter before a commit."""
 SAME_THREAD_ENTAILMENT = 0.5
 SAME_THREAD_SIMILARITY = 0.55
 SAME_PROJECT_ENTAILMENT = 0.7
