@@ -16,7 +16,7 @@ def score_updates(inference: Inference, pairs: Iterable[tuple[str, str]]) -> lis
 
 
 def score_distant_updates(inference: Inference, pairs: Sequence[tuple[str, str]]) -> list[float]:
-    """The same for a message that does not directly follow its item, and so must be about that item's subject.
+    """Return the scores of `score_updates` for messages that do not directly follow their items.
 
     A message such as "never mind" ends any item that precedes it, which its score with an unrelated item shows.
     """

@@ -34,7 +34,7 @@ def find_unworded_withdrawal(
     previous = find_previous(exchange)
     if _ends_with_question(previous):
         return None
-    worded = find_worded_withdrawal(exchange, find_previous)
+    worded = find_worded_withdrawal(exchange, lambda _: previous)
     return _build_retraction(exchange, worded.text if worded else text, previous, is_objection=True)
 
 
